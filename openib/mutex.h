@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KDAPL_OPENIB_MUTEX_H
+#define KDAPL_OPENIB_MUTEX_H
+
+#include <linux/mutex.h>
+#include <linux/sched/mm.h>
+
+/*
+ * A mutex that a teardown or a reconnect may need. Writeback can be waiting for
+ * those, so the holder's allocations start no I/O. Release it in reverse order.
+ */
+struct kdapl_mutex {
+	struct mutex mutex;
+	unsigned int noio;
+};
+
+#define kdapl_mutex_init(lock)	mutex_init(&(lock)->mutex)
+
+static inline void kdapl_mutex_lock(struct kdapl_mutex *lock)
+{
+	mutex_lock(&lock->mutex);
+	lock->noio = memalloc_noio_save();
+}
+
+static inline void kdapl_mutex_unlock(struct kdapl_mutex *lock)
+{
+	memalloc_noio_restore(lock->noio);
+	mutex_unlock(&lock->mutex);
+}
+
+#endif
