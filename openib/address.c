@@ -4,6 +4,7 @@
  * ask it with a scratch id; that also covers VLANs, bonds and IPoIB.
  */
 #include <linux/inetdevice.h>
+#include <linux/sched/mm.h>
 #include <net/addrconf.h>
 #include <net/ipv6.h>
 #include <rdma/rdma_cm.h>
@@ -101,12 +102,16 @@ static int scratch_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 static int leads_to(const struct kdapl_hca *hca, union kdapl_addr *addr)
 {
 	struct rdma_cm_id *id;
+	unsigned int noio;
 	int ret;
 
 	id = rdma_create_id(hca->net, scratch_handler, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
+	/* A bind allocates under rdma_cm's one mutex, which every teardown needs. */
+	noio = memalloc_noio_save();
 	ret = rdma_bind_addr(id, &addr->any);
+	memalloc_noio_restore(noio);
 	if (ret != -ENOMEM)
 		ret = !ret && id->device == hca->device && id->port_num == hca->port;
 	rdma_destroy_id(id);
@@ -226,6 +231,7 @@ int kdapl_find_route(struct net *net, const struct sockaddr *source,
 	struct resolution resolution;
 	union kdapl_addr from, to;
 	struct rdma_cm_id *id;
+	unsigned int noio;
 	int err;
 
 	err = kdapl_addr_copy_peer(&to, destination);
@@ -243,7 +249,10 @@ int kdapl_find_route(struct net *net, const struct sockaddr *source,
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
+	/* This binds too; see leads_to(). */
+	noio = memalloc_noio_save();
 	err = rdma_resolve_addr(id, source ? &from.any : NULL, &to.any, timeout_ms);
+	memalloc_noio_restore(noio);
 	if (err) {
 		err = err == -ENOMEM ? err : -EHOSTUNREACH;
 	} else {

@@ -5,6 +5,7 @@
 #include <linux/workqueue.h>
 
 #include "openib/address.h"
+#include "openib/mutex.h"
 #include "openib/qp.h"
 
 /* What we send at most, and what a length byte lets a peer send */
@@ -96,7 +97,11 @@ typedef int (*kdapl_request_fn)(struct kdapl_listener *listener, struct kdapl_co
 
 struct kdapl_listener {
 	struct kdapl_hca *hca;
+	/* Guards the two below. Only those who close this listener wait for it. */
+	struct kdapl_mutex mutex;
 	struct rdma_cm_id *ids[2];
+	/* Holds a reference to @hca. */
+	bool open;
 	kdapl_request_fn request;
 	atomic_t arrivals;
 	u16 port;

@@ -12,13 +12,16 @@ struct kdapl_map_list {
 };
 
 /* The DMA API answers per address, so ask about a page that stands for all. */
-static int probe_need_sync(struct kdapl_hca *hca)
+int kdapl_dma_probe(struct kdapl_hca *hca)
 {
 	struct device *dma_device = hca->device->dma_device;
-	struct page *page = alloc_page(GFP_KERNEL | __GFP_ZERO);
 	dma_addr_t address;
+	struct page *page;
 	int err;
 
+	if (ib_uses_virt_dma(hca->device))
+		return 0;
+	page = alloc_page(GFP_KERNEL | __GFP_ZERO);
 	if (!page)
 		return -ENOMEM;
 	address = dma_map_page(dma_device, page, 0, PAGE_SIZE, DMA_TO_DEVICE);
@@ -34,15 +37,12 @@ static int probe_need_sync(struct kdapl_hca *hca)
 
 int kdapl_dma_init(struct kdapl_hca *hca)
 {
-	int cpu, err;
+	int cpu;
 
 	/* Software devices use kernel addresses: nothing to sync or undo. */
 	if (ib_uses_virt_dma(hca->device))
 		return 0;
 
-	err = probe_need_sync(hca);
-	if (err)
-		return err;
 	hca->mappings = alloc_percpu(struct kdapl_map_list);
 	if (!hca->mappings)
 		return -ENOMEM;
@@ -184,18 +184,26 @@ void kdapl_mapping_remove_listed(struct kdapl_hca *hca, struct dat_mapping *mapp
 	spin_unlock_irqrestore(&list->lock, flags);
 }
 
+static bool unmap_first(struct kdapl_hca *hca, struct kdapl_map_list *list)
+{
+	struct dat_mapping *mapping;
+
+	spin_lock_irq(&list->lock);
+	mapping = hlist_entry_safe(list->head.first, struct dat_mapping, node);
+	if (mapping)
+		unmap(hca, mapping);
+	spin_unlock_irq(&list->lock);
+	return mapping;
+}
+
+/* Nothing can be added by now, so the lists only shrink. Sleeps. */
 void kdapl_dma_unmap_all(struct kdapl_hca *hca)
 {
-	struct kdapl_map_list *list;
 	int cpu;
 
 	if (!hca->mappings)
 		return;
-	for_each_possible_cpu(cpu) {
-		list = per_cpu_ptr(hca->mappings, cpu);
-		spin_lock_irq(&list->lock);
-		while (!hlist_empty(&list->head))
-			unmap(hca, hlist_entry(list->head.first, struct dat_mapping, node));
-		spin_unlock_irq(&list->lock);
-	}
+	for_each_possible_cpu(cpu)
+		while (unmap_first(hca, per_cpu_ptr(hca->mappings, cpu)))
+			cond_resched();
 }

@@ -8,6 +8,7 @@
 #include "openib/conn.h"
 #include "openib/dma.h"
 #include "openib/hca.h"
+#include "openib/mutex.h"
 
 /* An RMR holds two MRs and a scatterlist of this many pages. */
 #define MAX_RMR_PAGES	512
@@ -16,14 +17,19 @@ struct kdapl_device {
 	struct ib_device *device;
 	struct list_head link;
 	struct kref ref;
-	/* Guards the two below. Held across a removal, so opens wait for it. */
-	struct mutex mutex;
+	/* Guards the two below. Never held across a wait or a call of an open's ops. */
+	struct kdapl_mutex mutex;
 	struct list_head hcas;
 	bool gone;
+	/* One until the removal, and one for each open that has users */
+	refcount_t users;
+	struct completion unused;
+	/* By port number; 0 for a port that is not offered */
+	u32 max_message_size[];
 };
 
 static LIST_HEAD(devices);
-static DEFINE_MUTEX(devices_mutex);
+static struct kdapl_mutex devices_mutex = { .mutex = __MUTEX_INITIALIZER(devices_mutex.mutex) };
 
 static void device_release(struct kref *ref)
 {
@@ -41,9 +47,9 @@ static void port_name(struct ib_device *device, u32 port, char *name)
 		snprintf(name, KDAPL_NAME_SIZE, "%s:%u", dev_name(&device->dev), port);
 }
 
-static bool port_usable(struct ib_device *device, u32 port)
+static bool port_usable(const struct kdapl_device *dev, u32 port)
 {
-	return rdma_cap_ib_cm(device, port) || rdma_cap_iw_cm(device, port);
+	return rdma_is_port_valid(dev->device, port) && dev->max_message_size[port];
 }
 
 void kdapl_visit_ports(void (*visit)(const char *name, void *data), void *data)
@@ -52,16 +58,16 @@ void kdapl_visit_ports(void (*visit)(const char *name, void *data), void *data)
 	struct kdapl_device *dev;
 	u32 port;
 
-	mutex_lock(&devices_mutex);
+	kdapl_mutex_lock(&devices_mutex);
 	list_for_each_entry(dev, &devices, link) {
 		rdma_for_each_port(dev->device, port) {
-			if (!port_usable(dev->device, port))
+			if (!port_usable(dev, port))
 				continue;
 			port_name(dev->device, port, name);
 			visit(name, data);
 		}
 	}
-	mutex_unlock(&devices_mutex);
+	kdapl_mutex_unlock(&devices_mutex);
 }
 
 /* An exact match wins over one that differs in case. */
@@ -69,7 +75,7 @@ static struct kdapl_device *get_device_named(const char *name)
 {
 	struct kdapl_device *dev, *found = NULL;
 
-	mutex_lock(&devices_mutex);
+	kdapl_mutex_lock(&devices_mutex);
 	list_for_each_entry(dev, &devices, link) {
 		const char *candidate = dev_name(&dev->device->dev);
 
@@ -78,7 +84,7 @@ static struct kdapl_device *get_device_named(const char *name)
 	}
 	if (found)
 		kref_get(&found->ref);
-	mutex_unlock(&devices_mutex);
+	kdapl_mutex_unlock(&devices_mutex);
 	return found;
 }
 
@@ -100,7 +106,7 @@ static struct kdapl_device *get_port_named(const char *typed, u32 *port)
 		return NULL;
 	if (!colon)
 		*port = rdma_start_port(dev->device);
-	if (rdma_is_port_valid(dev->device, *port) && port_usable(dev->device, *port))
+	if (port_usable(dev, *port))
 		return dev;
 	kref_put(&dev->ref, device_release);
 	return NULL;
@@ -220,32 +226,18 @@ static void hca_event(struct ib_event_handler *handler, struct ib_event *event)
 		hca->ops->failed(hca, -ENETDOWN);
 }
 
+/* The only part of an open that needs the device, or that a removal waits for */
 static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 {
-	struct ib_port_attr port;
 	int err;
 
-	lockdep_assert_held(&dev->mutex);
+	lockdep_assert_held(&dev->mutex.mutex);
 
 	if (dev->gone)
 		return -ENODEV;
-	hca->device = dev->device;
-	port_name(hca->device, hca->port, hca->name);
-
-	err = ib_query_port(hca->device, hca->port, &port);
-	if (err)
-		return err;
-	/* siw reports U32_MAX, but counts bytes in an int. */
-	hca->max_message_size = min_not_zero(port.max_msg_sz, (u32)INT_MAX);
 	learn_quirks(hca);
 	learn_limits(hca);
-
-	if (hca->addr[0].any.sa_family == AF_UNSPEC) {
-		err = kdapl_find_addresses(hca);
-		if (err)
-			return err;
-	}
-	err = kdapl_dma_init(hca);
+	err = kdapl_dma_probe(hca);
 	if (err)
 		return err;
 
@@ -254,10 +246,30 @@ static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 	atomic_set(&hca->open, 1);
 	init_completion(&hca->unused);
 	hca->parent = dev;
+	refcount_inc(&dev->users);
 	list_add_tail(&hca->link, &dev->hcas);
 	INIT_IB_EVENT_HANDLER(&hca->events, hca->device, hca_event);
 	ib_register_event_handler(&hca->events);
 	return 0;
+}
+
+static int hca_prepare(struct kdapl_hca *hca, struct kdapl_device *dev)
+{
+	int err;
+
+	if (!port_usable(dev, hca->port))
+		return -ENODEV;
+	hca->device = dev->device;
+	hca->max_message_size = dev->max_message_size[hca->port];
+	port_name(hca->device, hca->port, hca->name);
+
+	if (hca->addr[0].any.sa_family == AF_UNSPEC) {
+		err = kdapl_find_addresses(hca);
+		/* No address leads to a device that has gone meanwhile. */
+		if (err)
+			return READ_ONCE(dev->gone) ? -ENODEV : err;
+	}
+	return kdapl_dma_init(hca);
 }
 
 /* Takes over the reference to @dev. */
@@ -267,11 +279,16 @@ static int hca_open(struct kdapl_hca *hca, struct kdapl_device *dev)
 
 	if (!dev)
 		return -ENODEV;
-	mutex_lock(&dev->mutex);
-	err = hca_attach(hca, dev);
-	mutex_unlock(&dev->mutex);
-	if (err)
+	err = hca_prepare(hca, dev);
+	if (!err) {
+		kdapl_mutex_lock(&dev->mutex);
+		err = hca_attach(hca, dev);
+		kdapl_mutex_unlock(&dev->mutex);
+	}
+	if (err) {
+		kdapl_dma_exit(hca);
 		kref_put(&dev->ref, device_release);
+	}
 	return err;
 }
 
@@ -302,19 +319,41 @@ int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
 	return hca_open(hca, get_device_named(route.device));
 }
 
-/* Lasts as long as an abandoned iWARP connect stays blocked. */
-static void hca_wait_unused(struct kdapl_hca *hca)
+static void device_unuse(struct kdapl_device *dev)
+{
+	if (refcount_dec_and_test(&dev->users))
+		complete(&dev->unused);
+}
+
+/* Any context */
+void kdapl_hca_put(struct kdapl_hca *hca)
+{
+	struct kdapl_device *dev = hca->parent;
+
+	if (!refcount_dec_and_test(&hca->users))
+		return;
+	complete(&hca->unused);
+	device_unuse(dev);
+}
+
+/* For the close and the removal, whichever comes first */
+static void hca_put_open(struct kdapl_hca *hca)
 {
 	if (atomic_xchg(&hca->open, 0))
 		kdapl_hca_put(hca);
+}
+
+/* Lasts as long as an abandoned iWARP connect stays blocked. */
+static void wait_unused(struct completion *unused, const char *name)
+{
 	/* In slices: a silent peer takes longer than the hung-task limit. */
-	while (!wait_for_completion_timeout(&hca->unused, 30 * HZ))
-		pr_info("%s: waiting for a connection attempt to give up\n", hca->name);
+	while (!wait_for_completion_timeout(unused, 30 * HZ))
+		pr_info("%s: waiting for a connection attempt to give up\n", name);
 }
 
 static void hca_detach(struct kdapl_hca *hca)
 {
-	lockdep_assert_held(&hca->parent->mutex);
+	lockdep_assert_held(&hca->parent->mutex.mutex);
 
 	ib_unregister_event_handler(&hca->events);
 	kdapl_dma_unmap_all(hca);
@@ -326,15 +365,37 @@ void kdapl_hca_close(struct kdapl_hca *hca)
 {
 	struct kdapl_device *dev = hca->parent;
 
-	hca_wait_unused(hca);
-	mutex_lock(&dev->mutex);
+	hca_put_open(hca);
+	wait_unused(&hca->unused, hca->name);
+	kdapl_mutex_lock(&dev->mutex);
 	if (!list_empty(&hca->link))
 		hca_detach(hca);
-	mutex_unlock(&dev->mutex);
+	kdapl_mutex_unlock(&dev->mutex);
 
 	kdapl_dma_exit(hca);
 	put_net(hca->net);
 	kref_put(&dev->ref, device_release);
+}
+
+/*
+ * Not left to the open: ib_query_port() takes RTNL, which a driver may hold while
+ * it waits for our removal, and the removal would have to wait for the query.
+ */
+static u32 query_message_size(struct ib_device *device, u32 port)
+{
+	struct ib_port_attr attr;
+	int err;
+
+	if (!rdma_cap_ib_cm(device, port) && !rdma_cap_iw_cm(device, port))
+		return 0;
+	err = ib_query_port(device, port, &attr);
+	if (err) {
+		pr_warn("%s: port %u is not offered, as it cannot be queried: %pe\n",
+			dev_name(&device->dev), port, ERR_PTR(err));
+		return 0;
+	}
+	/* siw reports U32_MAX, but counts bytes in an int. */
+	return min_not_zero(attr.max_msg_sz, (u32)INT_MAX);
 }
 
 static struct ib_client client;
@@ -342,6 +403,7 @@ static struct ib_client client;
 static int add_device(struct ib_device *device)
 {
 	struct kdapl_device *dev;
+	u32 port;
 
 	if (!(device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS)) {
 		pr_info("%s: not offered, as it lacks fast registration\n",
@@ -349,21 +411,55 @@ static int add_device(struct ib_device *device)
 		return -EOPNOTSUPP;
 	}
 
-	dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	dev = kzalloc(struct_size(dev, max_message_size, rdma_end_port(device) + 1), GFP_KERNEL);
 	if (!dev)
 		return -ENOMEM;
 	/* Keeps the name and the attributes readable after a removal. */
 	get_device(&device->dev);
 	dev->device = device;
 	kref_init(&dev->ref);
-	mutex_init(&dev->mutex);
+	kdapl_mutex_init(&dev->mutex);
 	INIT_LIST_HEAD(&dev->hcas);
+	refcount_set(&dev->users, 1);
+	init_completion(&dev->unused);
+	rdma_for_each_port(device, port)
+		dev->max_message_size[port] = query_message_size(device, port);
 	ib_set_client_data(device, &client, dev);
 
-	mutex_lock(&devices_mutex);
+	kdapl_mutex_lock(&devices_mutex);
 	list_add_tail(&dev->link, &devices);
-	mutex_unlock(&devices_mutex);
+	kdapl_mutex_unlock(&devices_mutex);
 	return 0;
+}
+
+/* Calls @visit without the mutex. A close waits only for the visit of its own open. */
+static void visit_opens(struct kdapl_device *dev, void (*visit)(struct kdapl_hca *hca))
+{
+	struct kdapl_hca *hca;
+
+	kdapl_mutex_lock(&dev->mutex);
+	list_for_each_entry(hca, &dev->hcas, link) {
+		if (!refcount_inc_not_zero(&hca->users))
+			continue;
+		kdapl_mutex_unlock(&dev->mutex);
+		visit(hca);
+		/* The mutex first, so that @hca stays listed until we have stepped on. */
+		kdapl_mutex_lock(&dev->mutex);
+		kdapl_hca_put(hca);
+	}
+	kdapl_mutex_unlock(&dev->mutex);
+}
+
+static void begin_removal(struct kdapl_hca *hca)
+{
+	if (hca->ops->removing)
+		hca->ops->removing(hca);
+}
+
+static void finish_removal(struct kdapl_hca *hca)
+{
+	hca->ops->removed(hca);
+	hca_put_open(hca);
 }
 
 static void remove_device(struct ib_device *device, void *data)
@@ -371,23 +467,26 @@ static void remove_device(struct ib_device *device, void *data)
 	struct kdapl_device *dev = data;
 	struct kdapl_hca *hca, *next;
 
-	mutex_lock(&devices_mutex);
+	kdapl_mutex_lock(&devices_mutex);
 	list_del(&dev->link);
-	mutex_unlock(&devices_mutex);
+	kdapl_mutex_unlock(&devices_mutex);
 
-	mutex_lock(&dev->mutex);
-	dev->gone = true;
+	kdapl_mutex_lock(&dev->mutex);
+	WRITE_ONCE(dev->gone, true);
 	list_for_each_entry(hca, &dev->hcas, link)
 		WRITE_ONCE(hca->gone, true);
+	kdapl_mutex_unlock(&dev->mutex);
 	synchronize_rcu();
 
-	list_for_each_entry(hca, &dev->hcas, link)
-		hca->ops->removed(hca);
-	list_for_each_entry_safe(hca, next, &dev->hcas, link) {
-		hca_wait_unused(hca);
+	visit_opens(dev, begin_removal);
+	visit_opens(dev, finish_removal);
+	device_unuse(dev);
+	wait_unused(&dev->unused, dev_name(&device->dev));
+
+	kdapl_mutex_lock(&dev->mutex);
+	list_for_each_entry_safe(hca, next, &dev->hcas, link)
 		hca_detach(hca);
-	}
-	mutex_unlock(&dev->mutex);
+	kdapl_mutex_unlock(&dev->mutex);
 	kref_put(&dev->ref, device_release);
 }
 

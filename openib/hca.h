@@ -33,7 +33,10 @@ struct kdapl_device;
 struct kdapl_hca;
 struct kdapl_map_list;
 
+/* The first two are called with no lock held, and perhaps during the close. */
 struct kdapl_hca_ops {
+	/* Starts to end all connections, and does not wait. Every open hears this first. */
+	void (*removing)(struct kdapl_hca *hca);
 	/* Must put every PD, CQ, SRQ and connection, and close the listeners. */
 	void (*removed)(struct kdapl_hca *hca);
 	/* The port went down or the device failed. Must not sleep. */
@@ -89,7 +92,7 @@ struct kdapl_hca {
 	struct kdapl_device *parent;
 	struct list_head link;
 	struct ib_event_handler events;
-	/* One for being open, and one for each verbs object and CM id */
+	/* One for being open, and one for each verbs object, connection and listener */
 	refcount_t users;
 	atomic_t open;
 	struct completion unused;
@@ -98,12 +101,6 @@ struct kdapl_hca {
 static inline void kdapl_hca_get(struct kdapl_hca *hca)
 {
 	refcount_inc(&hca->users);
-}
-
-static inline void kdapl_hca_put(struct kdapl_hca *hca)
-{
-	if (refcount_dec_and_test(&hca->users))
-		complete_all(&hca->unused);
 }
 
 /* Removal waits an RCU grace period between setting this and acting on it. */
@@ -123,6 +120,7 @@ int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
 			 const struct sockaddr *source,
 			 const struct sockaddr *destination,
 			 unsigned int timeout_ms, const struct kdapl_hca_ops *ops);
+void kdapl_hca_put(struct kdapl_hca *hca);
 void kdapl_hca_close(struct kdapl_hca *hca);
 void kdapl_hca_describe(const struct kdapl_hca *hca, DAT_IA_ATTR *attr);
 

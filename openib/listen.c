@@ -86,28 +86,6 @@ static int bind_all(struct kdapl_listener *listener, const union kdapl_addr *add
 	return err == -EADDRNOTAVAIL ? 0 : err;
 }
 
-/*
- * Listens on @addr, or on both of the adapter's addresses if that is NULL.
- * With a @port of 0, @listener->port returns a free one. @request may be called
- * before this returns, even if it then fails.
- */
-int kdapl_listen(struct kdapl_listener *listener, struct kdapl_hca *hca,
-		 const union kdapl_addr *addr, u16 port, kdapl_request_fn request)
-{
-	/* A port that rdma_cm finds free may be taken in TCP or the other family. */
-	int tries = port ? 1 : PORT_TRIES, err;
-
-	listener->hca = hca;
-	listener->request = request;
-	do {
-		listener->port = port;
-		err = bind_all(listener, addr);
-		if (err)
-			kdapl_listener_close(listener);
-	} while (err == -EADDRINUSE && --tries);
-	return err;
-}
-
 /* Gives @id an address that no request is for. */
 static void hide(struct rdma_cm_id *id)
 {
@@ -141,8 +119,7 @@ static void await_requests(struct kdapl_listener *listener, int count)
 	} while (atomic_read(&listener->arrivals) != seen);
 }
 
-/* No request is being handled on return. May be repeated. */
-void kdapl_listener_close(struct kdapl_listener *listener)
+static void unbind_all(struct kdapl_listener *listener)
 {
 	int count = !!listener->ids[0] + !!listener->ids[1];
 
@@ -153,4 +130,49 @@ void kdapl_listener_close(struct kdapl_listener *listener)
 		rdma_destroy_id(listener->ids[count]);
 		listener->ids[count] = NULL;
 	}
+}
+
+/*
+ * Listens on @addr, or on both of the adapter's addresses if that is NULL.
+ * With a @port of 0, @listener->port returns a free one. @request may be called
+ * before this returns, even if it then fails. @listener must be zeroed.
+ */
+int kdapl_listen(struct kdapl_listener *listener, struct kdapl_hca *hca,
+		 const union kdapl_addr *addr, u16 port, kdapl_request_fn request)
+{
+	/* A port that rdma_cm finds free may be taken in TCP or the other family. */
+	int tries = port ? 1 : PORT_TRIES, err;
+
+	listener->hca = hca;
+	listener->request = request;
+	kdapl_mutex_init(&listener->mutex);
+
+	kdapl_mutex_lock(&listener->mutex);
+	do {
+		listener->port = port;
+		err = bind_all(listener, addr);
+		if (err)
+			unbind_all(listener);
+	} while (err == -EADDRINUSE && --tries);
+	if (!err) {
+		kdapl_hca_get(hca);
+		listener->open = true;
+	}
+	kdapl_mutex_unlock(&listener->mutex);
+	return err;
+}
+
+/*
+ * No request is being handled on return. Any number of threads may call this after
+ * kdapl_listen(), even a failed one; each must keep @listener's memory alive.
+ */
+void kdapl_listener_close(struct kdapl_listener *listener)
+{
+	kdapl_mutex_lock(&listener->mutex);
+	if (listener->open) {
+		listener->open = false;
+		unbind_all(listener);
+		kdapl_hca_put(listener->hca);
+	}
+	kdapl_mutex_unlock(&listener->mutex);
 }

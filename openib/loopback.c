@@ -11,22 +11,49 @@
 #include "openib/loopback.h"
 
 #define STEP_TIMEOUT	(20 * HZ)
+#define WAIT_SLICE	(HZ / 100 + 1)
 #define COOKIE_SIZE	16
 
 /* One registration at a time, and room for whatever the QPs flush */
 #define CQ_SIZE		8
 
 struct kdapl_loopback {
-	struct kdapl_listener listener;
+	struct kdapl_hca *hca;
 	struct kdapl_conn *active;
 	struct kdapl_conn *passive;
 	struct kdapl_cq *cq;
 	struct kdapl_cq_watcher watcher;
 	wait_queue_head_t wait;
-	/* The network can reach the listener, so it takes only who knows this. */
-	u8 cookie[COOKIE_SIZE];
 	struct rcu_head rcu;
 };
+
+/* Where the two sides meet. Apart from the pair, so that it can close outside the mutex. */
+struct rendezvous {
+	struct kdapl_listener listener;
+	/* Guards @loop, which is NULL once no request is wanted. */
+	spinlock_t lock;
+	struct kdapl_loopback *loop;
+	/* The network can reach the listener, so it takes only who knows this. */
+	u8 cookie[COOKIE_SIZE];
+};
+
+/* In slices, since neither a removal nor a CQ that failed to arm wakes us */
+#define await_step(loop, condition) ({							\
+	unsigned long __deadline = jiffies + STEP_TIMEOUT;				\
+	struct kdapl_loopback *__loop = (loop);						\
+	int __err = 0;									\
+											\
+	while (!__err && !wait_event_timeout(__loop->wait, condition, WAIT_SLICE))	\
+		__err = give_up(__loop, __deadline);					\
+	__err;										\
+})
+
+static int give_up(const struct kdapl_loopback *loop, unsigned long deadline)
+{
+	if (kdapl_hca_gone(loop->hca))
+		return -ENODEV;
+	return time_after(jiffies, deadline) ? -ETIMEDOUT : 0;
+}
 
 static void wake(void *owner)
 {
@@ -42,25 +69,32 @@ static void cq_changed(struct kdapl_cq_watcher *watcher)
 
 static int request_arrived(struct kdapl_listener *listener, struct kdapl_conn *conn)
 {
-	struct kdapl_loopback *loop = container_of(listener, struct kdapl_loopback, listener);
+	struct rendezvous *place = container_of(listener, struct rendezvous, listener);
+	struct kdapl_loopback *loop;
 
-	if (conn->data_size < COOKIE_SIZE || crypto_memneq(conn->data, loop->cookie, COOKIE_SIZE))
+	if (conn->data_size < COOKIE_SIZE || crypto_memneq(conn->data, place->cookie, COOKIE_SIZE))
 		return -EACCES;
-	if (cmpxchg(&loop->passive, NULL, conn))
-		return -EBUSY;
-	wake(loop);
-	return 0;
+	spin_lock(&place->lock);
+	loop = place->loop;
+	place->loop = NULL;
+	if (loop) {
+		/* Pairs with join(), which does not take the lock. */
+		smp_store_release(&loop->passive, conn);
+		wake(loop);
+	}
+	spin_unlock(&place->lock);
+	return loop ? 0 : -EBUSY;
 }
 
 static int await(struct kdapl_loopback *loop, struct kdapl_conn *conn,
 		 enum kdapl_conn_news news)
 {
-	if (!wait_event_timeout(loop->wait, kdapl_conn_has(conn, news) ||
-				kdapl_conn_has(conn, KDAPL_CONN_ENDED), STEP_TIMEOUT))
-		return -ETIMEDOUT;
-	if (kdapl_conn_has(conn, KDAPL_CONN_ENDED))
+	int err = await_step(loop, kdapl_conn_has(conn, news) ||
+			     kdapl_conn_has(conn, KDAPL_CONN_ENDED));
+
+	if (!err && kdapl_conn_has(conn, KDAPL_CONN_ENDED))
 		return conn->end.err ?: -ECONNRESET;
-	return 0;
+	return err;
 }
 
 /* Neither side has receives or Read resources: the pair only registers. */
@@ -77,7 +111,7 @@ static int offer(struct kdapl_loopback *loop, struct kdapl_conn *conn, struct kd
 	return err;
 }
 
-static int join(struct kdapl_loopback *loop, struct kdapl_pd *pd)
+static int join(struct kdapl_loopback *loop, struct kdapl_pd *pd, const struct rendezvous *place)
 {
 	static const struct kdapl_conn_params params = { .retries = 7, .tos = -1 };
 	struct kdapl_conn *passive;
@@ -87,17 +121,19 @@ static int join(struct kdapl_loopback *loop, struct kdapl_pd *pd)
 	if (!loop->active)
 		return -ENOMEM;
 	loop->active->remote = pd->hca->addr[0];
-	kdapl_addr_set_port(&loop->active->remote, loop->listener.port);
-	kdapl_conn_configure(loop->active, &params, loop->cookie, COOKIE_SIZE);
+	kdapl_addr_set_port(&loop->active->remote, place->listener.port);
+	kdapl_conn_configure(loop->active, &params, place->cookie, COOKIE_SIZE);
 	kdapl_conn_own(loop->active, wake, loop);
 	kdapl_conn_resolve(loop->active);
 	err = await(loop, loop->active, KDAPL_CONN_ROUTED) ?: offer(loop, loop->active, pd);
 	if (err)
 		return err;
 
-	wait_event_timeout(loop->wait, READ_ONCE(loop->passive) ||
-			   kdapl_conn_has(loop->active, KDAPL_CONN_ENDED), STEP_TIMEOUT);
-	/* Pairs with the cmpxchg() in request_arrived(). */
+	err = await_step(loop, READ_ONCE(loop->passive) ||
+			 kdapl_conn_has(loop->active, KDAPL_CONN_ENDED));
+	if (err)
+		return err;
+	/* Pairs with request_arrived(). */
 	passive = smp_load_acquire(&loop->passive);
 	if (!passive)
 		return -ECONNREFUSED;
@@ -108,7 +144,8 @@ static int join(struct kdapl_loopback *loop, struct kdapl_pd *pd)
 	       await(loop, loop->active, KDAPL_CONN_ESTABLISHED);
 }
 
-static int open_pair(struct kdapl_pd *pd)
+/* Leaves it to the caller to close the listener, if @place->listener.hca is set. */
+static int open_pair(struct kdapl_pd *pd, struct rendezvous *place)
 {
 	struct kdapl_hca *hca = pd->hca;
 	struct kdapl_loopback *loop;
@@ -118,7 +155,7 @@ static int open_pair(struct kdapl_pd *pd)
 	if (!loop)
 		return -ENOMEM;
 	init_waitqueue_head(&loop->wait);
-	get_random_bytes(loop->cookie, COOKIE_SIZE);
+	loop->hca = hca;
 	loop->watcher = (struct kdapl_cq_watcher) { cq_changed, cq_changed };
 	loop->cq = kdapl_cq_create(hca, CQ_SIZE, 0, &loop->watcher);
 	if (IS_ERR(loop->cq)) {
@@ -128,9 +165,14 @@ static int open_pair(struct kdapl_pd *pd)
 	}
 	pd->loopback = loop;
 
-	err = kdapl_listen(&loop->listener, hca, &hca->addr[0], 0, request_arrived) ?:
-	      join(loop, pd);
-	kdapl_listener_close(&loop->listener);
+	spin_lock_init(&place->lock);
+	place->loop = loop;
+	get_random_bytes(place->cookie, COOKIE_SIZE);
+	err = kdapl_listen(&place->listener, hca, &hca->addr[0], 0, request_arrived) ?:
+	      join(loop, pd, place);
+	spin_lock(&place->lock);
+	place->loop = NULL;
+	spin_unlock(&place->lock);
 	return err;
 }
 
@@ -168,34 +210,63 @@ static int post_and_wait(struct kdapl_loopback *loop, const struct kdapl_mr *mr)
 	kdapl_wr_register(&wr, mr, kdapl_mr_rkey(mr));
 	/* siw announces a connection while it still has the QP locked. */
 	while ((err = kdapl_qp_post_send(loop->active->qp, &wr, &count)) == -ENOTCONN &&
-	       !kdapl_conn_has(loop->active, KDAPL_CONN_ENDED) && time_before(jiffies, deadline)) {
+	       !kdapl_conn_has(loop->active, KDAPL_CONN_ENDED) && !give_up(loop, deadline)) {
 		schedule_timeout_uninterruptible(1);
 		count = 1;
 	}
+	err = err ?: await_step(loop, completed(loop, &wc));
 	if (err)
 		return err;
-
-	/* In short waits, in case the arming fails */
-	while (!wait_event_timeout(loop->wait, completed(loop, &wc), HZ / 100 + 1))
-		if (time_after(jiffies, deadline))
-			return -ETIMEDOUT;
 	return kdapl_wc_failed(&wc) ? -EIO : 0;
 }
 
-/* Registers an MR that kdapl_mr_map() prepared. Free the MR if this fails. */
-int kdapl_loopback_register(struct kdapl_pd *pd, const struct kdapl_mr *mr)
+static int register_locked(struct kdapl_pd *pd, const struct kdapl_mr *mr,
+			   struct rendezvous *place)
 {
-	int err = 0;
+	bool connected;
+	int err;
 
+	if (kdapl_hca_gone(pd->hca))
+		return -ENODEV;
 	if (pd->loopback && kdapl_conn_has(pd->loopback->active, KDAPL_CONN_ENDED))
 		kdapl_loopback_close(pd);
-	if (!pd->loopback)
-		err = open_pair(pd);
+	err = pd->loopback ? 0 : open_pair(pd, place);
+	connected = !err;
 	err = err ?: post_and_wait(pd->loopback, mr);
-	if (err) {
+	if (!err)
+		return 0;
+
+	if (!kdapl_hca_gone(pd->hca))
 		pr_warn_ratelimited("%s: cannot register memory through a connection to %pISc: %pe\n",
 				    pd->hca->name, &pd->hca->addr[0], ERR_PTR(err));
-		kdapl_loopback_close(pd);
+	kdapl_loopback_close(pd);
+	/* A registration that the device refuses says nothing about the next. */
+	if (!connected || err == -ETIMEDOUT) {
+		pd->loopback_err = err;
+		WRITE_ONCE(pd->loopback_failures, pd->loopback_failures + 1);
 	}
+	return err;
+}
+
+/*
+ * Registers an MR that kdapl_mr_map() prepared. Free the MR if this fails. Callers
+ * that have waited for a connection that failed share its error.
+ */
+int kdapl_loopback_register(struct kdapl_pd *pd, const struct kdapl_mr *mr)
+{
+	unsigned int failures = READ_ONCE(pd->loopback_failures);
+	struct rendezvous place = {};
+	int err;
+
+	kdapl_mutex_lock(&pd->loopback_mutex);
+	if (pd->loopback_failures == failures)
+		err = register_locked(pd, mr, &place);
+	else
+		err = pd->loopback_err;
+	kdapl_mutex_unlock(&pd->loopback_mutex);
+
+	/* This can take a grace period. */
+	if (place.listener.hca)
+		kdapl_listener_close(&place.listener);
 	return err;
 }

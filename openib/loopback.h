@@ -4,8 +4,8 @@
 
 #include "openib/mr.h"
 
-/* The caller serialises these for each PD. */
 int kdapl_loopback_register(struct kdapl_pd *pd, const struct kdapl_mr *mr);
+/* No registration may be under way. */
 void kdapl_loopback_close(struct kdapl_pd *pd);
 
 #endif

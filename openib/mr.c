@@ -24,6 +24,7 @@ struct kdapl_pd *kdapl_pd_create(struct kdapl_hca *hca)
 		goto dealloc_pd;
 	}
 	kref_init(&pd->ref);
+	kdapl_mutex_init(&pd->loopback_mutex);
 	pd->hca = hca;
 	kdapl_hca_get(hca);
 	return pd;

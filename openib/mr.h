@@ -5,6 +5,7 @@
 #include <linux/kref.h>
 
 #include "openib/dma.h"
+#include "openib/mutex.h"
 
 struct kdapl_loopback;
 
@@ -13,9 +14,15 @@ struct kdapl_pd {
 	struct ib_pd *pd;
 	/* Never registered; see kdapl_wr_marker(). */
 	struct ib_mr *marker;
-	struct kdapl_loopback *loopback;
 	struct kdapl_hca *hca;
 	struct kref ref;
+
+	/* Guards the rest. Only kdapl_loopback_register() takes it. */
+	struct kdapl_mutex loopback_mutex;
+	struct kdapl_loopback *loopback;
+	/* How often the connection has let a registration down, and how it last did */
+	unsigned int loopback_failures;
+	int loopback_err;
 };
 
 /* A fast-registration MR, and what its next registration will ask for */
