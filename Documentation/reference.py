@@ -22,6 +22,8 @@ TITLES = {
     "kdat_srq": "Shared receive queues",
     "kdat_error": "Return values",
     "kdat_types": "Common definitions",
+    "kdat_extension": "Numbers for extensions",
+    "dat_platform_specific": "Portability macros",
     "kdat_linux": "Additions for Linux",
 }
 
@@ -62,12 +64,18 @@ def declarations(header: Path) -> str:
     return re.sub(r"\n{3,}", "\n\n", re.sub("#include .*", "", text)).strip().expandtabs()
 
 
+def comments(kernel_doc: str, header: Path) -> str:
+    """The header's kernel-doc as reStructuredText. To that tool, having none is an error."""
+    if "/**" not in header.read_text():
+        return ""
+    return subprocess.check_output(
+        [kernel_doc, "-rst", "-sphinx-version", "5.0", "-Werror", header], text=True)
+
+
 def write_header(kernel_doc: str, header: Path, folder: Path) -> None:
-    rst = subprocess.check_output([kernel_doc, "-rst", "-sphinx-version", "5.0", "-Werror", header],
-                                  text=True)
     title = TITLES[header.stem]
     calls, types = {}, ""
-    for kind, signature, summary, body in ITEM.findall(rst):
+    for kind, signature, summary, body in ITEM.findall(comments(kernel_doc, header)):
         summary = " ".join(summary.split())
         if kind == "function":
             name = re.findall(r"(\w+) \(", signature)[0]
@@ -94,8 +102,10 @@ def write_header(kernel_doc: str, header: Path, folder: Path) -> None:
 
 def main(kernel_doc: str, folder: str) -> None:
     Path(folder).mkdir()
-    for header in HEADERS.glob("kdat_*.h"):
-        write_header(kernel_doc, header, Path(folder))
+    for header in HEADERS.glob("*_*.h"):
+        # The others only include kdat.h.
+        if "#define" in header.read_text():
+            write_header(kernel_doc, header, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Endpoints (EPs): their attributes, states and lifetime. */
+/*
+ * Endpoints (EPs): their attributes, states and lifetime.
+ *
+ * DAT declarations, under the licence in <dat2/kdat.h>:
+ * Copyright (c) 2002-2006, Network Appliance, Inc. All rights reserved.
+ */
 #ifndef _DAT2_KDAT_EP_H
 #define _DAT2_KDAT_EP_H
 

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a call returns. */
+/*
+ * What a call returns.
+ *
+ * DAT declarations, under the licence in <dat2/kdat.h>:
+ * Copyright (c) 2002-2006, Network Appliance, Inc. All rights reserved.
+ */
 #ifndef _DAT2_KDAT_ERROR_H
 #define _DAT2_KDAT_ERROR_H
 
@@ -17,8 +22,15 @@ typedef DAT_UINT32 DAT_RETURN;
 #define DAT_TYPE_MASK		0x3fff0000U
 #define DAT_SUBTYPE_MASK	0x0000ffffU
 
+/*
+ * The standard leaves this name to the consumer. One that defines it after this
+ * header needs DAT_OWN_ERROR_MACRO, which kdapl.mk sets for it.
+ */
+#if !defined(DAT_ERROR) && !defined(DAT_OWN_ERROR_MACRO)
 #define DAT_ERROR(type, subtype) \
 	((DAT_RETURN)(DAT_CLASS_ERROR | (type) | (subtype)))
+#endif
+
 #define DAT_GET_TYPE(status)	((DAT_UINT32)(status) & DAT_TYPE_MASK)
 #define DAT_GET_SUBTYPE(status)	((DAT_UINT32)(status) & DAT_SUBTYPE_MASK)
 #define DAT_IS_WARNING(status)	((DAT_UINT32)(status) & DAT_CLASS_WARNING)

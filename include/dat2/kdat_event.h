@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Events, and the dispatchers (EVDs) that queue and deliver them. */
+/*
+ * Events, and the dispatchers (EVDs) that queue and deliver them.
+ *
+ * DAT declarations, under the licence in <dat2/kdat.h>:
+ * Copyright (c) 2002-2006, Network Appliance, Inc. All rights reserved.
+ */
 #ifndef _DAT2_KDAT_EVENT_H
 #define _DAT2_KDAT_EVENT_H
 

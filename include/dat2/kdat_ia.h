@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Interface adapters (IAs), and the calls that take a handle of any type. */
+/*
+ * Interface adapters (IAs), and the calls that take a handle of any type.
+ *
+ * DAT declarations, under the licence in <dat2/kdat.h>:
+ * Copyright (c) 2002-2006, Network Appliance, Inc. All rights reserved.
+ */
 #ifndef _DAT2_KDAT_IA_H
 #define _DAT2_KDAT_IA_H
 
@@ -264,6 +269,9 @@ typedef DAT_UINT64 DAT_IA_ATTR_MASK;
 
 #define DAT_IA_ALL			DAT_IA_FIELD_ALL
 #define DAT_IA_FIELD_IA_MAX_MTU_SIZE	DAT_IA_FIELD_IA_MAX_MESSAGE_SIZE
+
+/* The standard gives this bit two names. It selects reserved_lmr_supported. */
+#define DAT_IA_FIELD_IA_EXTENSIONS_SUPPORTED	DAT_IA_FIELD_IA_RESERVED_LMR_SUPPORTED
 
 /* Whose a segment list is once the post has returned. */
 typedef enum dat_iov_ownership {

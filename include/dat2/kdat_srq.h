@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Shared receive queues (SRQs) and the watermarks on their buffers. */
+/*
+ * Shared receive queues (SRQs) and the watermarks on their buffers.
+ *
+ * DAT declarations, under the licence in <dat2/kdat.h>:
+ * Copyright (c) 2002-2006, Network Appliance, Inc. All rights reserved.
+ */
 #ifndef _DAT2_KDAT_SRQ_H
 #define _DAT2_KDAT_SRQ_H
 

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Posting data transfers to an endpoint. */
+/*
+ * Posting data transfers to an endpoint.
+ *
+ * DAT declarations, under the licence in <dat2/kdat.h>:
+ * Copyright (c) 2002-2006, Network Appliance, Inc. All rights reserved.
+ */
 #ifndef _DAT2_KDAT_TRANSFER_H
 #define _DAT2_KDAT_TRANSFER_H
 

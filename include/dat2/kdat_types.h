@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Scalars, handles and the few types that every part of the API shares. */
+/*
+ * Scalars, handles and the few types that every part of the API shares.
+ *
+ * DAT declarations, under the licence in <dat2/kdat.h>:
+ * Copyright (c) 2002-2006, Network Appliance, Inc. All rights reserved.
+ */
 #ifndef _DAT2_KDAT_TYPES_H
 #define _DAT2_KDAT_TYPES_H
 
+#include <linux/in.h>
 #include <linux/in6.h>
 #include <linux/net.h>
 #include <linux/socket.h>
@@ -50,7 +56,9 @@ typedef DAT_UINT64 DAT_VLEN;
 typedef DAT_UINT32 DAT_SEG_LENGTH;
 
 /* A buffer alignment that suits every adapter. */
+#ifndef DAT_OPTIMAL_ALIGNMENT
 #define DAT_OPTIMAL_ALIGNMENT	256
+#endif
 
 /* Keys that name registered memory: for local posts, and for the peer. */
 typedef DAT_UINT32 DAT_LMR_CONTEXT;
