@@ -18,13 +18,13 @@ obj-m += kdapl.o
 
 kdapl-y += $(addprefix openib/, address.o conn.o cq.o dma.o hca.o listen.o \
 	loopback.o mr.o shared_rq.o trace.o)
-kdapl-y += cno/cno.o
+kdapl-y += cno/cno.o cno/workqueue.o
 kdapl-y += evd/evd.o evd/feed.o evd/ring.o
 kdapl-y += $(addprefix dapl/, async.o complete.o connect.o cr.o dispatcher.o \
 	ep.o ep_attr.o ep_state.o ep_work.o evict.o express.o fmr.o handle.o \
 	ia.o ia_close.o ia_query.o key.o layout.o lmr.o map.o memory.o \
 	module.o names.o nudge.o object.o post.o pz.o queue.o region.o rmr.o sp.o \
-	srq.o srq_recv.o strerror.o submit.o)
+	srq.o srq_recv.o strerror.o submit.o sync.o)
 kdapl-$(CONFIG_DEBUG_FS) += dapl/debugfs.o
 
 KDAPL_DIRS ?= $(patsubst $(src)/%Kbuild,%,$(wildcard $(src)/clients/*/Kbuild))

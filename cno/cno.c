@@ -4,12 +4,11 @@
  * tests/model/ holds a Spin model of the protocol; change the two together.
  */
 #include <linux/export.h>
+#include <linux/rculist.h>
 #include <linux/sched.h>
 #include <trace/events/kdapl.h>
 
 #include "cno/cno.h"
-
-static struct workqueue_struct *upcall_wq;
 
 /* Only so that kdapl_in_upcall() can find them, at no cost to the upcalls */
 static LIST_HEAD(polled_cnos);
@@ -55,7 +54,7 @@ static noinline int dispatch_run(struct kdapl_cno *cno, int budget, unsigned lon
 	return event - cno->run;
 }
 
-/* Returns the number of upcalls, which is 0 only if there was no event. */
+/* Returns the number of upcalls, which is 0 only if it got no event. */
 static __always_inline int dispatch_one(struct kdapl_cno *cno, unsigned long flags)
 	__must_hold(&cno->lock)
 {
@@ -67,18 +66,28 @@ static __always_inline int dispatch_one(struct kdapl_cno *cno, unsigned long fla
 		given = DAT_EVENT_NULL;
 		cno->triggered = false;
 	} else {
-		u32 queued = cno->ops->take(cno, &cno->event);
+		int queued = cno->ops->take(cno, &cno->event);
 
 		more = queued > 1;
 		cno->triggered = more;
-		if (unlikely(!queued))
+		if (unlikely(queued <= 0)) {
+			if (queued == -EAGAIN) {
+				cno->triggered = true;
+				spin_unlock_irqrestore(&cno->lock, flags);
+				spin_lock_irq(&cno->lock);
+			}
 			return 0;
+		}
 	}
 
 	spin_unlock_irqrestore(&cno->lock, flags);
 	trace_kdapl_upcall(cno->evd_handle, given, upcall.upcall_func);
 	upcall.upcall_func(upcall.instance_data, given, more);
 	spin_lock_irq(&cno->lock);
+	if (unlikely(cno->upcall_returned)) {
+		cno->upcall_returned(cno);
+		cno->upcall_returned = NULL;
+	}
 	return 1;
 }
 
@@ -156,7 +165,7 @@ static void process_poller(struct work_struct *work)
 
 	run(cno);
 	if (READ_ONCE(cno->pending))
-		queue_work(upcall_wq, work);
+		queue_work(cno->wq, work);
 }
 
 /* Any context. Takes no lock of ours, so a CQ callback may call it. */
@@ -170,15 +179,9 @@ void kdapl_cno_schedule(struct kdapl_cno *cno, unsigned int bit)
 	if (cno->context == DAT_EVD_CONTEXT_SOFTIRQ)
 		irq_poll_sched(&cno->poller);
 	else
-		queue_work(upcall_wq, &cno->work);
+		queue_work(cno->wq, &cno->work);
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_cno_schedule);
-
-/* For the owner's chores, which a %WQ_MEM_RECLAIM worker may have to wait for */
-void kdapl_cno_queue_work(struct work_struct *work)
-{
-	queue_work(upcall_wq, work);
-}
 
 /* A null @upcall keeps the present one. */
 void kdapl_cno_set_policy(struct kdapl_cno *cno, DAT_UPCALL_POLICY policy,
@@ -217,21 +220,20 @@ bool kdapl_in_upcall(void)
 {
 	struct work_struct *work = current_work();
 	struct kdapl_cno *cno;
-	unsigned long flags;
 	bool found = false;
 
 	if (!in_task() || (work && work->func == process_poller))
 		return true;
 
-	spin_lock_irqsave(&polled_cnos_lock, flags);
-	list_for_each_entry(cno, &polled_cnos, polled_link)
+	rcu_read_lock();
+	list_for_each_entry_rcu(cno, &polled_cnos, polled_link)
 		found |= READ_ONCE(cno->dispatcher) == current;
-	spin_unlock_irqrestore(&polled_cnos_lock, flags);
+	rcu_read_unlock();
 	return found;
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_in_upcall);
 
-/* @cno must be zeroed. It starts with upcalls disabled. */
+/* @cno must be zeroed, but for its handle and workqueue. It starts with upcalls disabled. */
 void kdapl_cno_init(struct kdapl_cno *cno, enum dat_evd_context context,
 		    const struct kdapl_cno_ops *ops, const u32 *queued)
 {
@@ -246,14 +248,14 @@ void kdapl_cno_init(struct kdapl_cno *cno, enum dat_evd_context context,
 	} else if (context == DAT_EVD_CONTEXT_PROCESS) {
 		INIT_WORK(&cno->work, process_poller);
 	} else {
-		spin_lock_irq(&polled_cnos_lock);
-		list_add(&cno->polled_link, &polled_cnos);
-		spin_unlock_irq(&polled_cnos_lock);
+		spin_lock(&polled_cnos_lock);
+		list_add_rcu(&cno->polled_link, &polled_cnos);
+		spin_unlock(&polled_cnos_lock);
 	}
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_cno_init);
 
-/* Ends upcalls for good and waits for the last. The poller goes on reaping. */
+/* Ends upcalls for good; kdapl_cno_wait() waits for the last. The poller goes on reaping. */
 void kdapl_cno_close(struct kdapl_cno *cno)
 {
 	spin_lock_irq(&cno->lock);
@@ -261,7 +263,6 @@ void kdapl_cno_close(struct kdapl_cno *cno)
 	cno->closed = true;
 	kdapl_cno_set_policy(cno, DAT_UPCALL_TEARDOWN, NULL);
 	spin_unlock_irq(&cno->lock);
-	kdapl_cno_wait(cno);
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_cno_close);
 
@@ -281,21 +282,9 @@ void kdapl_cno_destroy(struct kdapl_cno *cno)
 		lockdep_init_map(&cno->work.lockdep_map, "closed cno->work", &closed, 0);
 		cancel_work_sync(&cno->work);
 	} else {
-		spin_lock_irq(&polled_cnos_lock);
-		list_del(&cno->polled_link);
-		spin_unlock_irq(&polled_cnos_lock);
+		spin_lock(&polled_cnos_lock);
+		list_del_rcu(&cno->polled_link);
+		spin_unlock(&polled_cnos_lock);
 	}
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_cno_destroy);
-
-int kdapl_cno_module_init(void)
-{
-	/* Per CPU, so that upcalls run where the completion vector points. */
-	upcall_wq = alloc_workqueue("kdapl_upcall", WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
-	return upcall_wq ? 0 : -ENOMEM;
-}
-
-void kdapl_cno_module_exit(void)
-{
-	destroy_workqueue(upcall_wq);
-}

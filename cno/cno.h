@@ -28,8 +28,11 @@ struct kdapl_cno_ops {
 	 * @pending. Returns the bits of those that need another run.
 	 */
 	unsigned long (*reap)(struct kdapl_cno *cno, unsigned long pending);
-	/* Under the lock: takes the oldest event. Returns how many there were. */
-	u32 (*take)(struct kdapl_cno *cno, DAT_EVENT *event);
+	/*
+	 * Under the lock: takes the oldest event. Returns how many there were,
+	 * or -EAGAIN to be called again after a break for interrupts.
+	 */
+	int (*take)(struct kdapl_cno *cno, DAT_EVENT *event);
 	/*
 	 * Under the lock: may copy up to @max of the oldest events to the run,
 	 * and returns how many. They stay queued.
@@ -58,12 +61,15 @@ struct kdapl_cno {
 	/* Who is making upcalls; they never overlap. */
 	struct task_struct *dispatcher;
 	unsigned long upcalls;
+	/* May be set during a take. Called once, under the lock, after that event's upcall. */
+	void (*upcall_returned)(struct kdapl_cno *cno);
 	wait_queue_head_t progress;
 	/* Events that the dispatcher may claim without the lock; see kdapl_cno_settle(). */
 	u32 run_length;
 	atomic_t unclaimed;
 
 	unsigned long pending;
+	struct workqueue_struct *wq;
 	union {
 		struct irq_poll poller;
 		struct work_struct work;
@@ -74,8 +80,8 @@ struct kdapl_cno {
 	DAT_EVENT run[KDAPL_CNO_RUN];
 };
 
-int kdapl_cno_module_init(void);
-void kdapl_cno_module_exit(void);
+struct workqueue_struct *kdapl_cno_workqueue(const char *module);
+void kdapl_cno_workqueues_exit(void);
 
 void kdapl_cno_init(struct kdapl_cno *cno, enum dat_evd_context context,
 		    const struct kdapl_cno_ops *ops, const u32 *queued);
@@ -88,7 +94,6 @@ int kdapl_cno_dispatch(struct kdapl_cno *cno, int budget, unsigned long flags);
 void kdapl_cno_end_run(struct kdapl_cno *cno);
 void kdapl_cno_wait(struct kdapl_cno *cno);
 bool kdapl_in_upcall(void);
-void kdapl_cno_queue_work(struct work_struct *work);
 
 /*
  * The first step of whoever takes the lock. It leaves all as if the dispatcher

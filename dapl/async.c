@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Asynchronous events, and the EVD that several opens of an adapter may share. */
+/*
+ * Asynchronous events, and the EVD that several opens of an adapter may share.
+ * An object has a place for each kind of event, where one can wait if the EVD is
+ * full. Those that follow merge into it.
+ */
 #include "dapl/dispatcher.h"
 
 /* One for all, since an EVD and the IAs that feed it close in any order */
 static DEFINE_SPINLOCK(async_lock);
-static LIST_HEAD(attached_ias);
 
 static bool can_serve(const struct kdapl_dispatcher *dispatcher, const struct kdapl_ia *ia)
 {
@@ -26,7 +29,7 @@ bool kdapl_async_attach(struct kdapl_ia *ia, DAT_EVD_HANDLE handle)
 	attached = dispatcher && can_serve(dispatcher, ia) && kdapl_object_use(&dispatcher->object);
 	if (attached) {
 		ia->async_evd = dispatcher;
-		list_add(&ia->async_link, &attached_ias);
+		list_add(&ia->async_link, &dispatcher->ias);
 	}
 	spin_unlock_irq(&async_lock);
 	rcu_read_unlock();
@@ -40,6 +43,7 @@ static void detach(struct kdapl_ia *ia)
 	ia->async_evd = NULL;
 }
 
+/* The events of all of @ia's objects have been withdrawn. */
 void kdapl_async_detach(struct kdapl_ia *ia)
 {
 	spin_lock_irq(&async_lock);
@@ -48,16 +52,20 @@ void kdapl_async_detach(struct kdapl_ia *ia)
 	spin_unlock_irq(&async_lock);
 }
 
-/* Detaches every IA from a retired EVD. */
+/* Detaches every IA from a retired EVD whose CNO is closed. Sleeps. */
 void kdapl_async_forget(struct kdapl_dispatcher *dispatcher)
 {
-	struct kdapl_ia *ia, *next;
+	struct kdapl_ia *ia;
 
-	spin_lock_irq(&async_lock);
-	list_for_each_entry_safe(ia, next, &attached_ias, async_link)
-		if (ia->async_evd == dispatcher)
+	/* First, since the backlog lies in objects that can no longer find it afterwards */
+	kdapl_evd_clear(&dispatcher->evd);
+	do {
+		spin_lock_irq(&async_lock);
+		ia = list_first_entry_or_null(&dispatcher->ias, struct kdapl_ia, async_link);
+		if (ia)
 			detach(ia);
-	spin_unlock_irq(&async_lock);
+		spin_unlock_irq(&async_lock);
+	} while (ia);
 }
 
 DAT_EVD_HANDLE kdapl_async_handle(struct kdapl_ia *ia)
@@ -71,24 +79,43 @@ DAT_EVD_HANDLE kdapl_async_handle(struct kdapl_ia *ia)
 	return handle;
 }
 
-/* Any context, but under no EVD's lock. */
-void kdapl_async_post(struct kdapl_object *object, DAT_EVENT_NUMBER number, DAT_COUNT reason,
-		      int err)
+/* Any context, but under no EVD's lock. @place is @object's, for this kind of event. */
+void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
+		      DAT_EVENT_NUMBER number, DAT_COUNT reason, int err)
 {
-	struct kdapl_event event = {
-		.entry = {
-			.handle = object->handle,
-			.async = { number, reason },
-			.err = err,
-			.op = KDAPL_OP_ASYNC,
-		},
+	const struct kdapl_entry entry = {
+		.handle = object->handle,
+		.async = { number, reason },
+		.err = err,
+		.op = KDAPL_OP_ASYNC,
 	};
 	struct kdapl_dispatcher *dispatcher;
 	unsigned long flags;
 
 	spin_lock_irqsave(&async_lock, flags);
 	dispatcher = object->ia->async_evd;
-	if (dispatcher && kdapl_evd_try_post(&dispatcher->evd, &event) == -ENOSPC)
-		kdapl_evd_kill(&dispatcher->evd);
+	if (dispatcher && !kdapl_object_ending(object))
+		kdapl_evd_post_or_merge(&dispatcher->evd, place, &entry);
 	spin_unlock_irqrestore(&async_lock, flags);
+}
+
+/*
+ * Drops the events of an object whose end has begun; it has @count @places. An
+ * upcall that already has one is left to kdapl_object_await_upcalls().
+ */
+void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *places, int count)
+{
+	struct kdapl_dispatcher *dispatcher;
+	unsigned long flags;
+
+	spin_lock_irq(&async_lock);
+	dispatcher = object->ia->async_evd;
+	if (dispatcher) {
+		kdapl_evd_lock(&dispatcher->evd, flags);
+		while (count--)
+			kdapl_ring_unlink(&dispatcher->evd.ring, &places[count]);
+		kdapl_evd_suspect(&dispatcher->evd);
+		kdapl_evd_unlock(&dispatcher->evd, flags);
+	}
+	spin_unlock_irq(&async_lock);
 }

@@ -23,6 +23,19 @@ static __always_inline void retire(struct kdapl_queue *queue, struct kdapl_recor
 	smp_store_release(&queue->tail, queue->tail + 1);
 }
 
+static bool needs_sync(const struct kdapl_queue *queue, const struct kdapl_entry *entry)
+{
+	return queue->need_sync && kdapl_op_sinks(entry->op) && entry->segments;
+}
+
+static void sync_arrived(struct kdapl_queue *queue, struct kdapl_record *record)
+{
+	const struct kdapl_entry *entry = &record->event.entry;
+
+	kdapl_sync_segments(queue->shape.pz, record->sge, kdapl_record_contexts(queue, record),
+			    entry->segments, entry->length, KDAPL_SYNC_ARRIVED);
+}
+
 static void retire_any(struct kdapl_queue *queue, struct kdapl_record *record)
 {
 	struct kdapl_entry *entry = &record->event.entry;
@@ -32,10 +45,8 @@ static void retire_any(struct kdapl_queue *queue, struct kdapl_record *record)
 		kdapl_key_record_ended(record);
 	} else if (!entry->status) {
 		queue->bytes += entry->length;
-		if (queue->need_sync && kdapl_op_sinks(entry->op))
-			kdapl_sync_segments(queue->shape.pz, record->sge,
-					    kdapl_record_contexts(queue, record), entry->segments,
-					    entry->length, KDAPL_SYNC_ARRIVED);
+		if (needs_sync(queue, entry))
+			sync_arrived(queue, record);
 	}
 	if (entry->status > DAT_DTO_ERR_FLUSHED)
 		queue->errors++;
@@ -50,7 +61,7 @@ static void retire_any(struct kdapl_queue *queue, struct kdapl_record *record)
  */
 static void advance(struct kdapl_queue *queue)
 {
-	if (!(queue->care & KDAPL_CARE_HORIZON))
+	if ((queue->care & (KDAPL_CARE_HORIZON | KDAPL_CARE_SYNC)) != KDAPL_CARE_HORIZON)
 		return;
 	while (queue->tail != queue->horizon) {
 		struct kdapl_record *record = kdapl_record_at(queue, queue->tail);
@@ -66,6 +77,10 @@ static void advance(struct kdapl_queue *queue)
 		} else if (entry->flags & KDAPL_SUPPRESS && kdapl_record_has_key(record)) {
 			kdapl_key_record_ended(record);
 			retire(queue, record, false, false);
+		} else if (unlikely(needs_sync(queue, entry)) && kdapl_sync_is_long(entry->length)) {
+			queue->care |= KDAPL_CARE_SYNC;
+			kdapl_ep_kick(queue->ep);
+			return;
 		} else {
 			retire_any(queue, record);
 		}
@@ -260,6 +275,29 @@ void kdapl_queue_set_care(struct kdapl_queue *queue, u32 set, u32 clear)
 	kdapl_evd_unlock(evd, flags);
 }
 
+/* From the EP's worker, which alone can end that record. Interrupts stay on for the sync. */
+void kdapl_queue_sync_oldest(struct kdapl_queue *queue)
+{
+	struct kdapl_evd *evd = queue->shape.evd;
+	struct kdapl_record *record;
+	unsigned long flags;
+
+	if (!(READ_ONCE(queue->care) & KDAPL_CARE_SYNC))
+		return;
+	kdapl_evd_lock(evd, flags);
+	record = kdapl_record_at(queue, queue->tail);
+	kdapl_evd_unlock(evd, flags);
+
+	sync_arrived(queue, record);
+
+	kdapl_evd_lock(evd, flags);
+	record->event.entry.segments = 0;
+	kdapl_evd_unlock(evd, flags);
+	kdapl_queue_set_care(queue, 0, KDAPL_CARE_SYNC);
+	if (queue->soft_fence)
+		release_fence(queue);
+}
+
 /* Whether a stopped queue has had a completion for the last of its work */
 bool kdapl_queue_accounted(struct kdapl_queue *queue)
 {
@@ -272,7 +310,7 @@ bool kdapl_queue_accounted(struct kdapl_queue *queue)
 		return true;
 	kdapl_evd_lock(evd, flags);
 	heard = queue->care & KDAPL_CARE_HORIZON ? queue->horizon : queue->tail;
-	accounted = evd->dead || heard == queue->posted;
+	accounted = evd->failed || heard == queue->posted;
 	kdapl_evd_unlock(evd, flags);
 	return accounted;
 }
@@ -289,8 +327,14 @@ void kdapl_queue_judge(struct kdapl_queue *queue)
 	if (!evd)
 		return;
 	kdapl_evd_lock(evd, flags);
-	if (!(queue->care & KDAPL_CARE_GATED))
+	while (!(queue->care & KDAPL_CARE_GATED)) {
 		advance(queue);
+		if (!(queue->care & KDAPL_CARE_SYNC))
+			break;
+		kdapl_evd_unlock(evd, flags);
+		kdapl_queue_sync_oldest(queue);
+		kdapl_evd_lock(evd, flags);
+	}
 	queue->care &= KDAPL_CARE_DEVICE | KDAPL_CARE_DISCARD;
 	kdapl_evd_unlock(evd, flags);
 }
@@ -308,6 +352,14 @@ bool kdapl_queue_reap(struct kdapl_queue *queue)
 	kdapl_feeds_poll(evd);
 	kdapl_evd_unlock(evd, flags);
 	return READ_ONCE(queue->tail) != tail;
+}
+
+/* Under RCU, for a full queue. Returns true if a post should be tried again. */
+bool kdapl_queue_make_room(struct kdapl_queue *queue)
+{
+	struct kdapl_evd *evd = READ_ONCE(queue->shape.evd);
+
+	return kdapl_queue_reap(queue) || (evd && kdapl_evd_relieve_backlog(evd));
 }
 
 static void flush_record(struct kdapl_queue *queue, struct kdapl_record *record)
@@ -354,6 +406,7 @@ bool kdapl_queue_flush(struct kdapl_queue *queue)
 		}
 		spin_unlock(&queue->lock);
 		kdapl_evd_unlock(evd, flags);
+		kdapl_ep_wake(queue->ep);
 	}
 	rcu_read_unlock();
 	return finished;

@@ -7,21 +7,24 @@
 static void deliver(struct kdapl_notice *notice, DAT_EVENT *event)
 {
 	struct kdapl_cr *cr = container_of(notice, struct kdapl_cr, notice);
+	struct kdapl_evd *evd = &cr->dispatcher->evd;
+	struct kdapl_ia *ia = cr->object.ia;
 
-	if (event) {
-		rcu_read_lock();
-		event->event_number = DAT_CONNECTION_REQUEST_EVENT;
-		event->event_data.cr_arrival_event_data = (DAT_CR_ARRIVAL_EVENT_DATA) {
-			.sp_handle.psp_handle = kdapl_handle_of(kdapl_handle_find(cr->sp_handle)),
-			.local_ia_address_ptr = &cr->local.any,
-			.conn_qual = cr->qualifier,
-			.cr_handle = cr->object.handle,
-		};
-		rcu_read_unlock();
-	} else {
-		WRITE_ONCE(cr->orphaned, true);
-		kdapl_ia_tidy_soon(cr->object.ia);
+	atomic_dec(&cr->dispatcher->requests);
+	if (!event) {
+		/* With our reference. The IA's spinlock cannot be taken under the EVD's. */
+		llist_add(&cr->orphan_link, &ia->orphaned_crs);
+		kdapl_ia_tidy_soon(ia);
+		return;
 	}
+	event->event_number = DAT_CONNECTION_REQUEST_EVENT;
+	event->event_data.cr_arrival_event_data = (DAT_CR_ARRIVAL_EVENT_DATA) {
+		.sp_handle.psp_handle = evd->ops->name(evd, cr->sp_handle, event) ? cr->sp_handle :
+										     NULL,
+		.local_ia_address_ptr = &cr->local.any,
+		.conn_qual = cr->qualifier,
+		.cr_handle = cr->object.handle,
+	};
 	kdapl_object_put(&cr->object);
 }
 
@@ -34,8 +37,9 @@ static struct kdapl_cr *prepare(struct kdapl_sp *sp)
 	cr = kdapl_object_alloc(ia, DAT_HANDLE_TYPE_CR, sizeof(*cr), sp->object.creator);
 	if (!cr)
 		return NULL;
-	kdapl_notice_init(&cr->notice, cr->object.handle, deliver);
-	if (kdapl_handle_type(sp->object.handle) != DAT_HANDLE_TYPE_RSP)
+	/* No free withdraws it: a request outlives its service point. */
+	kdapl_notice_init(&cr->notice, DAT_HANDLE_NULL, deliver);
+	if (sp->object.type != DAT_HANDLE_TYPE_RSP)
 		cr->sp_handle = sp->object.handle;
 	if (sp->makes_eps) {
 		cr->ep = kdapl_ep_create_tentative(ia, sp->object.creator);
@@ -78,13 +82,16 @@ static int present(struct kdapl_cr *cr, struct kdapl_sp *sp, struct kdapl_conn *
 {
 	struct kdapl_evd *evd;
 
-	if (!sp->dispatcher)
+	if (!sp->dispatcher || kdapl_ia_gone(sp->object.ia))
 		return -ECONNREFUSED;
 	evd = &sp->dispatcher->evd;
-	/* Only other streams can fill it after this, and then the event waits in @cr. */
-	if (READ_ONCE(evd->dead) || READ_ONCE(evd->ring.count) >= READ_ONCE(evd->ring.length))
+	/* If it is other streams that fill the ring, the event waits in @cr. */
+	if (READ_ONCE(evd->dead) ||
+	    atomic_read(&sp->dispatcher->requests) >= READ_ONCE(evd->ring.length))
 		return -ENOSPC;
 
+	atomic_inc(&sp->dispatcher->requests);
+	cr->dispatcher = sp->dispatcher;
 	cr->conn = conn;
 	cr->qualifier = sp->qualifier;
 	cr->local = conn->local;
@@ -96,9 +103,9 @@ static int present(struct kdapl_cr *cr, struct kdapl_sp *sp, struct kdapl_conn *
 	kdapl_object_get(&cr->object);
 	kdapl_evd_post(evd, &cr->notice.event);
 
-	if (kdapl_handle_type(sp->object.handle) == DAT_HANDLE_TYPE_RSP) {
+	if (sp->object.type == DAT_HANDLE_TYPE_RSP) {
 		kdapl_sp_stop_taking(sp);
-		kdapl_ia_tidy_soon(sp->object.ia);
+		kdapl_sp_close_soon(sp);
 	}
 	return 0;
 }
@@ -133,13 +140,10 @@ static void consume(struct kdapl_cr *cr, bool accepted)
 {
 	struct kdapl_ep *ep = cr->ep;
 
-	if (ep && !accepted && ep->state == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING) {
-		kdapl_handle_release(ep->object.handle);
-		WRITE_ONCE(ep->rejected, true);
-		kdapl_ia_tidy_soon(cr->object.ia);
-	} else if (ep && !accepted) {
+	if (ep && !accepted && ep->state == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING)
+		kdapl_ep_reject(ep);
+	else if (ep && !accepted)
 		kdapl_ep_unreserve(ep);
-	}
 	if (ep)
 		kdapl_object_put(&ep->object);
 	cr->ep = NULL;
@@ -148,33 +152,63 @@ static void consume(struct kdapl_cr *cr, bool accepted)
 	kdapl_object_discard(&cr->object);
 }
 
-void kdapl_cr_reject_all(struct kdapl_ia *ia, bool only_orphans)
+static void refuse(struct kdapl_cr *cr)
+{
+	if (cr->conn)
+		kdapl_conn_refuse(cr->conn);
+	consume(cr, false);
+}
+
+void kdapl_cr_reject_orphans(struct kdapl_ia *ia)
 {
 	struct kdapl_cr *cr, *next;
 
-	spin_lock_irq(&ia->lock);
-	list_for_each_entry_safe(cr, next, &ia->objects[DAT_HANDLE_TYPE_CR], object.link) {
-		if (only_orphans && !READ_ONCE(cr->orphaned))
-			continue;
-		if (cr->conn)
-			kdapl_conn_refuse(cr->conn);
-		consume(cr, false);
+	llist_for_each_entry_safe(cr, next, llist_del_all(&ia->orphaned_crs), orphan_link) {
+		spin_lock_irq(&ia->lock);
+		if (!answered(cr))
+			refuse(cr);
+		spin_unlock_irq(&ia->lock);
+		kdapl_object_put(&cr->object);
 	}
-	spin_unlock_irq(&ia->lock);
 }
 
-/* The device is going. The requests can still be queried and rejected. */
-void kdapl_cr_hang_up_all(struct kdapl_ia *ia)
+static struct kdapl_cr *oldest(struct kdapl_ia *ia)
+{
+	return list_first_entry_or_null(&ia->objects[DAT_HANDLE_TYPE_CR], struct kdapl_cr,
+					object.link);
+}
+
+/* For an IA that gets no more of them */
+void kdapl_cr_reject_all(struct kdapl_ia *ia)
 {
 	struct kdapl_cr *cr;
 
-	spin_lock_irq(&ia->lock);
-	list_for_each_entry(cr, &ia->objects[DAT_HANDLE_TYPE_CR], object.link) {
-		if (cr->conn)
-			kdapl_conn_refuse(cr->conn);
-		cr->conn = NULL;
-	}
-	spin_unlock_irq(&ia->lock);
+	do {
+		spin_lock_irq(&ia->lock);
+		cr = oldest(ia);
+		if (cr)
+			refuse(cr);
+		spin_unlock_irq(&ia->lock);
+	} while (cr);
+}
+
+/* The device is going, so no more come. They can still be queried and rejected. */
+void kdapl_cr_hang_up_all(struct kdapl_ia *ia)
+{
+	struct kdapl_conn *conn;
+	struct kdapl_cr *cr;
+
+	do {
+		spin_lock_irq(&ia->lock);
+		cr = oldest(ia);
+		conn = cr ? cr->conn : NULL;
+		if (conn) {
+			kdapl_conn_refuse(conn);
+			cr->conn = NULL;
+			list_move_tail(&cr->object.link, &ia->objects[DAT_HANDLE_TYPE_CR]);
+		}
+		spin_unlock_irq(&ia->lock);
+	} while (conn);
 }
 
 static DAT_RETURN query(struct kdapl_cr *cr, DAT_CR_PARAM_MASK mask, DAT_CR_PARAM *param)
@@ -292,7 +326,7 @@ static DAT_RETURN hand_off(struct kdapl_cr *cr, DAT_CONN_QUAL qualifier)
 	spin_lock_irq(&ia->lock);
 	if (answered(cr))
 		ret = BAD_HANDLE(CR);
-	else if (!cr->conn)
+	else if (kdapl_ia_gone(ia))
 		ret = OUT_OF(DEVICE);
 	else if (present(heir, sp, cr->conn))
 		ret = sp->dispatcher ? OUT_OF(TEVD) : BAD_ARG(2);

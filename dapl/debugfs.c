@@ -188,7 +188,7 @@ static void objects_stop(struct seq_file *file, void *object)
 static int objects_show(struct seq_file *file, void *data)
 {
 	struct kdapl_object *object = data;
-	DAT_HANDLE_TYPE type = kdapl_handle_type(object->handle);
+	DAT_HANDLE_TYPE type = object->type;
 
 	seq_printf(file, "%s handle=%#lx owner=%s adapter=%s", kdapl_type_name(type),
 		   (unsigned long)object->handle, object->ia->owner, object->ia->hca.name);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The dat_evd_* calls. */
-#include "dapl/dispatcher.h"
-#include "dapl/queue.h"
+#include "dapl/ep.h"
 
 #define KNOWN_STREAMS	(DAT_EVD_DEFAULT_FLAG | DAT_EVD_SOFTWARE_FLAG)
 #define BAD_EVD		FAILURE(INVALID_HANDLE)
@@ -17,18 +16,67 @@ struct dispatcher_spec {
 	unsigned long creator;
 };
 
-static void report(struct kdapl_evd *evd, DAT_EVENT_NUMBER number, int err)
+static void report(struct kdapl_evd *evd, enum kdapl_trouble trouble, int err)
 {
 	struct kdapl_dispatcher *dispatcher = container_of(evd, struct kdapl_dispatcher, evd);
+	struct kdapl_event *place = &dispatcher->async_events[trouble];
 
-	kdapl_async_post(&dispatcher->object, number, number == DAT_ASYNC_ERROR_EVD_OVERFLOW ?
-			 DAT_EVD_OVERFLOW_ERROR : DAT_EVD_OTHER_ERROR, err);
+	if (trouble == KDAPL_TROUBLE_CQ)
+		kdapl_async_post(&dispatcher->object, place, DAT_ASYNC_ERROR_EVD_OVERFLOW,
+				 DAT_EVD_OVERFLOW_ERROR, err);
+	else
+		kdapl_async_post(&dispatcher->object, place,
+				 DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, DAT_EVD_OTHER_ERROR, err);
+}
+
+static bool withdrawn(const struct kdapl_ring *ring, const struct kdapl_entry *entry)
+{
+	const struct kdapl_evd *evd = container_of(ring, struct kdapl_evd, ring);
+	struct kdapl_object *object;
+	bool gone = true;
+
+	rcu_read_lock();
+	object = kdapl_handle_find(entry->handle);
+	if (object && entry->op == KDAPL_OP_ASYNC)
+		gone = kdapl_object_ending(object);
+	else if (object && object->type == DAT_HANDLE_TYPE_EP)
+		gone = !kdapl_ep_producer(container_of(object, struct kdapl_ep, object), evd);
+	rcu_read_unlock();
+	return gone;
+}
+
+static void unpin_named(struct kdapl_cno *cno)
+{
+	struct kdapl_object *object = container_of(cno, struct kdapl_dispatcher, evd.cno)->named;
+
+	kdapl_object_unpin(object);
+	kdapl_object_put(object);
+}
+
+static bool name(struct kdapl_evd *evd, DAT_HANDLE handle, const DAT_EVENT *event)
+{
+	struct kdapl_object *object;
+	bool live;
+
+	rcu_read_lock();
+	object = kdapl_handle_find(handle);
+	/* Any other event goes to a caller who dequeues. */
+	if (object && event == &evd->cno.event && kref_get_unless_zero(&object->ref)) {
+		kdapl_object_pin(object);
+		container_of(evd, struct kdapl_dispatcher, evd)->named = object;
+		evd->cno.upcall_returned = unpin_named;
+	}
+	live = object && !kdapl_object_retired(object);
+	rcu_read_unlock();
+	return live;
 }
 
 static const struct kdapl_evd_ops evd_ops = {
 	.complete = kdapl_complete_batch,
 	.fail = kdapl_queue_lost_cq,
 	.report = report,
+	.withdrawn = withdrawn,
+	.name = name,
 };
 
 static struct kdapl_dispatcher *create(struct kdapl_ia *ia, const struct dispatcher_spec *spec)
@@ -49,11 +97,14 @@ static struct kdapl_dispatcher *create(struct kdapl_ia *ia, const struct dispatc
 		vector = (u32)atomic_fetch_add(!!(spec->streams & DAT_EVD_DTO_FLAG), &next_vector) %
 			 max(ia->hca.limits.comp_vectors, 1);
 	dispatcher->evd.cno.evd_handle = dispatcher->object.handle;
+	dispatcher->evd.cno.wq = ia->upcall_wq;
 	if (kdapl_evd_init(&dispatcher->evd, &ia->hca, spec->length, context, vector, &evd_ops)) {
 		kdapl_object_discard(&dispatcher->object);
 		return NULL;
 	}
 	dispatcher->streams = spec->streams;
+	dispatcher->evd.outlives_cqs = spec->streams & DAT_EVD_ASYNC_FLAG;
+	INIT_LIST_HEAD(&dispatcher->ias);
 	kdapl_evd_set_upcall(&dispatcher->evd, spec->policy, spec->upcall, false);
 	kdapl_object_publish(&dispatcher->object);
 	return dispatcher;
@@ -146,19 +197,17 @@ DAT_RETURN dat_evd_kcreate_ex(DAT_IA_HANDLE ia_handle, DAT_COUNT min_qlen,
 }
 EXPORT_SYMBOL_GPL(dat_evd_kcreate_ex);
 
-/* For a retired EVD whose CNO is closed. Wait a grace period, then destroy it. */
+/*
+ * Without the mutex, for a retired EVD whose last upcall has returned. Wait a
+ * grace period, then call kdapl_evd_destroy().
+ */
 void kdapl_dispatcher_stop(struct kdapl_dispatcher *dispatcher)
 {
+	kdapl_async_withdraw(&dispatcher->object, dispatcher->async_events, KDAPL_TROUBLES);
+	kdapl_object_await_upcalls(&dispatcher->object);
 	kdapl_handle_release(dispatcher->object.handle);
 	kdapl_async_forget(dispatcher);
 	kdapl_feeds_close(&dispatcher->evd);
-}
-
-void kdapl_dispatcher_destroy(struct kdapl_dispatcher *dispatcher)
-{
-	kdapl_evd_destroy(&dispatcher->evd);
-	kdapl_object_unlist(&dispatcher->object);
-	kdapl_object_put(&dispatcher->object);
 }
 
 static DAT_RETURN free_dispatcher(struct kdapl_dispatcher *dispatcher)
@@ -167,18 +216,17 @@ static DAT_RETURN free_dispatcher(struct kdapl_dispatcher *dispatcher)
 
 	if (!kdapl_object_retire(&dispatcher->object, false))
 		return BAD_STATE(EVD_IN_USE);
-
-	/* The running upcall may want the mutex. */
-	kdapl_ia_unlock(ia);
 	kdapl_cno_close(&dispatcher->evd.cno);
-	kdapl_ia_lock(ia);
-	/* An abrupt close has taken over. */
-	if (ia->closing)
-		return DAT_SUCCESS;
 
+	kdapl_ia_unlock(ia);
+	kdapl_cno_wait(&dispatcher->evd.cno);
 	kdapl_dispatcher_stop(dispatcher);
 	synchronize_rcu();
-	kdapl_dispatcher_destroy(dispatcher);
+	kdapl_evd_destroy(&dispatcher->evd);
+	kdapl_ia_lock(ia);
+
+	kdapl_object_unlist(&dispatcher->object);
+	kdapl_object_put(&dispatcher->object);
 	return DAT_SUCCESS;
 }
 

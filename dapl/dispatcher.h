@@ -12,6 +12,13 @@ struct kdapl_dispatcher {
 	/* The EP queues that feed it, and the way to notify that they agree on */
 	u32 queues;
 	DAT_COMPLETION_FLAGS queue_mode;
+	/* Connection requests among its events */
+	atomic_t requests;
+	/* The IAs whose async EVD it is; async.c's */
+	struct list_head ias;
+	struct kdapl_event async_events[KDAPL_TROUBLES];
+	/* What the running upcall has pinned, under the EVD's lock */
+	struct kdapl_object *named;
 	struct kdapl_evd evd;
 };
 
@@ -19,6 +26,5 @@ struct kdapl_dispatcher *kdapl_dispatcher_create_async(struct kdapl_ia *ia, DAT_
 struct kdapl_dispatcher *kdapl_dispatcher_find(struct kdapl_ia *ia, DAT_EVD_HANDLE handle,
 					       DAT_EVD_FLAGS streams);
 void kdapl_dispatcher_stop(struct kdapl_dispatcher *dispatcher);
-void kdapl_dispatcher_destroy(struct kdapl_dispatcher *dispatcher);
 
 #endif

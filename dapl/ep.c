@@ -15,10 +15,14 @@ struct ep_handles {
 static struct kdapl_ep *alloc_ep(struct kdapl_ia *ia, struct kdapl_srq *srq, unsigned long creator)
 {
 	struct kdapl_ep *ep = kdapl_object_alloc(ia, DAT_HANDLE_TYPE_EP, sizeof(*ep), creator);
+	int i;
 
 	if (!ep)
 		return NULL;
 	spin_lock_init(&ep->lock);
+	INIT_LIST_HEAD(&ep->zone_link);
+	for (i = 0; i < KDAPL_EP_EVDS; i++)
+		INIT_LIST_HEAD(&ep->producers[i].notices);
 	kdapl_queue_init(&ep->requests, ep, false);
 	kdapl_queue_init(&ep->receives, ep, true);
 	kdapl_srq_member_init(&ep->member, srq);
@@ -144,32 +148,36 @@ static bool held_for_request(const struct kdapl_ep *ep)
 	       ep->state == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
 }
 
+static void retire_locked(struct kdapl_ep *ep)
+{
+	kdapl_object_retire(&ep->object, true);
+	kdapl_ep_update_queues(ep);
+	kdapl_queue_set_care(&ep->requests, KDAPL_CARE_DISCARD, 0);
+	kdapl_queue_set_care(&ep->receives, KDAPL_CARE_DISCARD, 0);
+	if (ep->conn)
+		kdapl_ep_end(ep, DAT_CONNECTION_EVENT_DISCONNECTED, 0);
+	else
+		kdapl_ep_flush_receives(ep);
+}
+
 /* The first step of a free: no more posts, attempts or events. */
 DAT_RETURN kdapl_ep_retire(struct kdapl_ep *ep, bool force)
 {
 	DAT_RETURN ret = DAT_SUCCESS;
 
 	spin_lock_irq(&ep->lock);
-	if (!force && held_for_request(ep)) {
+	if (!force && held_for_request(ep))
 		ret = kdapl_ep_state_error(ep->state);
-	} else {
-		kdapl_object_retire(&ep->object, true);
-		kdapl_ep_update_queues(ep);
-		kdapl_queue_set_care(&ep->requests, KDAPL_CARE_DISCARD, 0);
-		kdapl_queue_set_care(&ep->receives, KDAPL_CARE_DISCARD, 0);
-		if (ep->conn)
-			kdapl_ep_end(ep, DAT_CONNECTION_EVENT_DISCONNECTED, 0);
-		else
-			kdapl_ep_flush_receives(ep);
-	}
+	else
+		retire_locked(ep);
 	spin_unlock_irq(&ep->lock);
 	return ret;
 }
 
-/* Puts the EP's distinct EVDs into @evds, and returns their number. */
-static int list_evds(const struct kdapl_ep *ep, struct kdapl_dispatcher *evds[3])
+/* Puts the distinct EVDs of @config into @evds, and returns their number. */
+int kdapl_ep_list_evds(const struct kdapl_ep_config *config,
+		       struct kdapl_dispatcher *evds[KDAPL_EP_EVDS])
 {
-	const struct kdapl_ep_config *config = &ep->config;
 	int count = 0;
 
 	if (config->request_evd)
@@ -182,22 +190,46 @@ static int list_evds(const struct kdapl_ep *ep, struct kdapl_dispatcher *evds[3]
 	return count;
 }
 
-/* The second step: after it, only the handle and the upcall that is running remain. */
+/* Under the lock, for an EP that makes no more events: drops those in @evd. */
+void kdapl_ep_withdraw(struct kdapl_ep *ep, struct kdapl_evd *evd)
+{
+	struct kdapl_producer *producer = kdapl_ep_producer(ep, evd);
+	unsigned long flags;
+
+	lockdep_assert_held(&ep->lock);
+
+	kdapl_evd_lock(evd, flags);
+	kdapl_queue_leave_backlog(&ep->requests, evd);
+	kdapl_queue_leave_backlog(&ep->receives, evd);
+	if (producer)
+		kdapl_evd_withdraw(producer);
+	kdapl_evd_unlock(evd, flags);
+}
+
+static void withdraw_all(struct kdapl_ep *ep)
+{
+	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
+	int count = kdapl_ep_list_evds(&ep->config, evds);
+
+	while (count--)
+		kdapl_ep_withdraw(ep, &evds[count]->evd);
+}
+
+/* The second step, after the teardown. Only the handle and running upcalls remain. */
 static void dismantle(struct kdapl_ep *ep)
 {
-	struct kdapl_dispatcher *evds[3];
-	int count = list_evds(ep, evds);
-
-	kdapl_ep_await_worker(ep);
-	/* These take the EVDs' locks, under which the last kicks were made. */
-	while (count--)
-		kdapl_evd_purge(&evds[count]->evd, ep->object.handle);
+	/* This takes the EVDs' locks, under which the last kicks were made. */
+	spin_lock_irq(&ep->lock);
+	withdraw_all(ep);
+	spin_unlock_irq(&ep->lock);
+	kdapl_async_withdraw(&ep->object, ep->async_events, KDAPL_EP_EVENTS);
 	timer_delete_sync(&ep->timer);
 	cancel_work_sync(&ep->work);
 
 	kvfree(ep->requests.shape.records);
 	kvfree(ep->receives.shape.records);
 	kdapl_ep_leave_evds(ep);
+	list_del_init(&ep->zone_link);
 	kdapl_object_unlist(&ep->object);
 }
 
@@ -211,49 +243,67 @@ static void release(struct kdapl_ep *ep)
 	kdapl_object_put(&ep->object);
 }
 
-/* Waits for no upcall. */
+/* For a retired EP. May drop the mutex, and waits for no upcall. */
 void kdapl_ep_destroy(struct kdapl_ep *ep)
 {
-	kdapl_ep_retire(ep, true);
+	kdapl_ep_await_teardown(ep);
 	dismantle(ep);
 	release(ep);
 }
 
+/* Under the IA's spinlock: ends an EP that the provider made for a request. */
+void kdapl_ep_reject(struct kdapl_ep *ep)
+{
+	spin_lock(&ep->lock);
+	retire_locked(ep);
+	withdraw_all(ep);
+	ep->rejected = true;
+	spin_unlock(&ep->lock);
+	kdapl_handle_release(ep->object.handle);
+	llist_add(&ep->rejected_link, &ep->object.ia->rejected_eps);
+	kdapl_ia_tidy_soon(ep->object.ia);
+}
+
+/* They never had a connection, and so have nothing to wait for. */
 void kdapl_ep_destroy_rejected(struct kdapl_ia *ia)
 {
-	struct kdapl_ep *ep, *rejected = NULL;
+	struct kdapl_ep *ep, *next;
 
-	/* One behind, since the walk needs the link of the EP that it is at */
-	kdapl_for_each(ep, ia, DAT_HANDLE_TYPE_EP) {
-		if (rejected)
-			kdapl_ep_destroy(rejected);
-		rejected = READ_ONCE(ep->rejected) ? ep : NULL;
+	llist_for_each_entry_safe(ep, next, llist_del_all(&ia->rejected_eps), rejected_link) {
+		dismantle(ep);
+		release(ep);
 	}
-	if (rejected)
-		kdapl_ep_destroy(rejected);
+}
+
+static DAT_RETURN free_ep(struct kdapl_ep *ep)
+{
+	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
+	DAT_RETURN ret = kdapl_ep_retire(ep, false);
+	int count;
+
+	if (ret)
+		return ret;
+	kdapl_ep_await_teardown(ep);
+	dismantle(ep);
+
+	/* The handle lasts, since a running upcall may ask for its context. */
+	kdapl_ia_unlock(ep->object.ia);
+	count = kdapl_in_upcall() ? 0 : kdapl_ep_list_evds(&ep->config, evds);
+	while (count--)
+		kdapl_cno_wait(&evds[count]->evd.cno);
+	kdapl_object_await_upcalls(&ep->object);
+	kdapl_ia_lock(ep->object.ia);
+	release(ep);
+	return DAT_SUCCESS;
 }
 
 DAT_RETURN dat_ep_free(DAT_EP_HANDLE ep_handle)
 {
 	struct kdapl_ep *ep = kdapl_enter(ep_handle, EP);
-	struct kdapl_dispatcher *evds[3];
-	DAT_RETURN ret;
-	int count;
 
 	if (!ep)
 		return kdapl_result(BAD_HANDLE(EP));
-	ret = kdapl_ep_retire(ep, false);
-	if (ret)
-		return kdapl_leave(ep, ret);
-	dismantle(ep);
-	kdapl_object_leave(&ep->object);
-
-	/* The handle lasts, since a running upcall may ask for its context. */
-	count = kdapl_in_upcall() ? 0 : list_evds(ep, evds);
-	while (count--)
-		kdapl_cno_wait(&evds[count]->evd.cno);
-	release(ep);
-	return DAT_SUCCESS;
+	return kdapl_leave(ep, free_ep(ep));
 }
 EXPORT_SYMBOL_GPL(dat_ep_free);
 
@@ -277,31 +327,39 @@ static u32 records_ended(const struct kdapl_ep *ep)
 	return READ_ONCE(ep->requests.tail) + READ_ONCE(ep->receives.tail);
 }
 
+/* Drops the mutex. */
+static void await_events(struct kdapl_ep *ep)
+{
+	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
+	int count = kdapl_ep_list_evds(&ep->config, evds), i;
+
+	/* The memory is enough: an EVD that is freed meanwhile is closed and empty. */
+	for (i = 0; i < count; i++)
+		kdapl_object_get(&evds[i]->object);
+	kdapl_ia_unlock(ep->object.ia);
+	for (i = 0; i < count; i++) {
+		kdapl_evd_drain(&evds[i]->evd, ep->object.handle);
+		kdapl_object_put(&evds[i]->object);
+	}
+	kdapl_ia_lock(ep->object.ia);
+}
+
 static DAT_RETURN drain(struct kdapl_ep *ep)
 {
-	struct kdapl_dispatcher *evds[3];
-	int count = list_evds(ep, evds), i;
 	DAT_RETURN ret = begin_drain(ep);
 	u32 ended;
 
 	if (ret)
 		return ret;
-	for (i = 0; i < count; i++)
-		kdapl_object_get(&evds[i]->object);
-	kdapl_ia_unlock(ep->object.ia);
-
+	kdapl_ep_await_teardown(ep);
 	/* The upcalls may post again, and so make more events. */
-	flush_work(&ep->work);
-	do {
+	while (!kdapl_object_ending(&ep->object)) {
 		ended = records_ended(ep);
-		for (i = 0; i < count; i++)
-			kdapl_evd_drain(&evds[i]->evd, ep->object.handle);
-		flush_work(&ep->work);
-	} while (ended != records_ended(ep));
-
-	for (i = 0; i < count; i++)
-		kdapl_object_put(&evds[i]->object);
-	kdapl_ia_lock(ep->object.ia);
+		await_events(ep);
+		kdapl_ep_await_teardown(ep);
+		if (ended == records_ended(ep))
+			break;
+	}
 	return DAT_SUCCESS;
 }
 

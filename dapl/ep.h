@@ -7,9 +7,10 @@
 #include "openib/conn.h"
 
 #define KDAPL_EP_OPTIONS	3
+#define KDAPL_EP_EVDS		3
 #define KDAPL_REQUEST_STREAMS	(DAT_EVD_DTO_FLAG | DAT_EVD_RMR_BIND_FLAG)
 
-/* What others have seen, for the worker to act on */
+/* What others have seen of this connection, for the worker to act on */
 enum kdapl_ep_news {
 	/* A completion has failed or was flushed. */
 	KDAPL_EP_FLUSHING,
@@ -17,7 +18,12 @@ enum kdapl_ep_news {
 	/* Somebody waits for a suppressed request to end. */
 	KDAPL_EP_PROBE,
 	KDAPL_EP_GRACEFUL,
+};
+
+enum kdapl_ep_event {
+	KDAPL_EP_BROKEN,
 	KDAPL_EP_SOFT_WATERMARK,
+	KDAPL_EP_EVENTS
 };
 
 /* How far the worker has taken the connection */
@@ -67,8 +73,16 @@ struct kdapl_ep {
 	DAT_EP_STATE state;
 	/* Changes take the IA's mutex too, and need an EP without @conn. */
 	struct kdapl_ep_config config;
+	/* dat_ep_modify() is removing its old events, so it must make no new ones. */
+	bool purging;
 	/* The provider made it, and its request has been rejected. */
 	bool rejected;
+	struct llist_node rejected_link;
+	/* In its zone's list, under the IA's mutex */
+	struct list_head zone_link;
+	/* One for each distinct EVD. They are given out under @lock. */
+	struct kdapl_producer producers[KDAPL_EP_EVDS];
+	struct kdapl_event async_events[KDAPL_EP_EVENTS];
 	struct kdapl_srq_member member;
 
 	/* Set to begin an attempt, and from then on the worker's */
@@ -106,11 +120,34 @@ static inline void kdapl_ep_tell(struct kdapl_ep *ep, enum kdapl_ep_news news)
 	kdapl_ep_kick(ep);
 }
 
+/* NULL if @ep does not feed @evd, or has withdrawn its events */
+static inline struct kdapl_producer *kdapl_ep_producer(struct kdapl_ep *ep,
+						       const struct kdapl_evd *evd)
+{
+	int i;
+
+	for (i = 0; i < KDAPL_EP_EVDS; i++)
+		if (READ_ONCE(ep->producers[i].evd) == evd)
+			return &ep->producers[i];
+	return NULL;
+}
+
+/* After a change that kdapl_ep_await_teardown() may be waiting for */
+static inline void kdapl_ep_wake(struct kdapl_ep *ep)
+{
+	/* Either the waiter sees the change, or wake_up_var() sees the waiter. */
+	smp_mb();
+	wake_up_var(ep);
+}
+
 struct kdapl_ep *kdapl_ep_create_tentative(struct kdapl_ia *ia, unsigned long creator);
 DAT_RETURN kdapl_ep_retire(struct kdapl_ep *ep, bool force);
 void kdapl_ep_destroy(struct kdapl_ep *ep);
+void kdapl_ep_reject(struct kdapl_ep *ep);
 void kdapl_ep_destroy_rejected(struct kdapl_ia *ia);
-void kdapl_ep_evict(struct kdapl_ep *ep, const struct kdapl_memory *memory);
+int kdapl_ep_list_evds(const struct kdapl_ep_config *config,
+		       struct kdapl_dispatcher *evds[KDAPL_EP_EVDS]);
+void kdapl_ep_withdraw(struct kdapl_ep *ep, struct kdapl_evd *evd);
 
 void kdapl_ep_defaults(const struct kdapl_ia *ia, struct kdapl_ep_config *config);
 DAT_RETURN kdapl_ep_parse_options(struct kdapl_ep_config *config, int position);
@@ -130,7 +167,7 @@ DAT_RETURN kdapl_ep_begin(struct kdapl_ep *ep, DAT_EP_STATE state, struct kdapl_
 			  const void *data, u8 size);
 
 void kdapl_ep_init_work(struct kdapl_ep *ep);
-void kdapl_ep_await_worker(struct kdapl_ep *ep);
+void kdapl_ep_await_teardown(struct kdapl_ep *ep);
 void kdapl_ep_empty_cqs(struct kdapl_ep *ep);
 void kdapl_ep_end(struct kdapl_ep *ep, DAT_EVENT_NUMBER event, int err);
 void kdapl_ep_transfer_failed(struct kdapl_ep *ep, const struct kdapl_entry *entry);

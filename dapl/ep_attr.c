@@ -249,13 +249,65 @@ static int make_shapes(const struct kdapl_ep *ep, const struct kdapl_ep_config *
 	       kdapl_queue_shape_alloc(receives, ep->object.handle);
 }
 
-/* Drops the EP's old events where they would be left in the lurch. */
-static void purge_if_leaving(struct kdapl_ep *ep, struct kdapl_dispatcher *old,
-			     const struct kdapl_ep_config *config, struct kdapl_queue *queue)
+/* Whether the change to @config would leave the EP's events in @old in the lurch */
+static bool must_purge(struct kdapl_ep *ep, const struct kdapl_dispatcher *old,
+		       const struct kdapl_ep_config *config)
 {
-	if (old && ((old != config->recv_evd && old != config->request_evd &&
-		     old != config->connect_evd) || (queue && kdapl_queue_in_backlog(queue))))
-		kdapl_evd_purge(&old->evd, ep->object.handle);
+	if (old != config->recv_evd && old != config->request_evd && old != config->connect_evd)
+		return true;
+	return (old == ep->config.request_evd && kdapl_queue_in_backlog(&ep->requests)) ||
+	       (old == ep->config.recv_evd && kdapl_queue_in_backlog(&ep->receives));
+}
+
+/*
+ * Drops those events. The EP may stay on such an EVD or come back to it, so they
+ * must really go, and the lock is dropped for that. Puts the EVDs into @purged.
+ */
+static void purge(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
+		  struct kdapl_dispatcher *purged[KDAPL_EP_EVDS])
+	__must_hold(&ep->lock)
+{
+	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
+	int count = kdapl_ep_list_evds(&ep->config, evds);
+
+	while (count--) {
+		if (!must_purge(ep, evds[count], config))
+			continue;
+		purged[count] = evds[count];
+		kdapl_object_get(&purged[count]->object);
+		kdapl_ep_withdraw(ep, &evds[count]->evd);
+		ep->purging = true;
+		spin_unlock_irq(&ep->lock);
+		kdapl_evd_sweep(&evds[count]->evd);
+		spin_lock_irq(&ep->lock);
+		ep->purging = false;
+	}
+}
+
+/* No later free would know of these upcalls. Drops the IA's mutex. */
+static void await_upcalls(struct kdapl_ia *ia, struct kdapl_dispatcher *purged[KDAPL_EP_EVDS])
+{
+	int i;
+
+	for (i = 0; i < KDAPL_EP_EVDS; i++) {
+		if (!purged[i])
+			continue;
+		kdapl_ia_unlock(ia);
+		if (!kdapl_in_upcall())
+			kdapl_cno_wait(&purged[i]->evd.cno);
+		kdapl_ia_lock(ia);
+		kdapl_object_put(&purged[i]->object);
+	}
+}
+
+static void assign_producers(struct kdapl_ep *ep)
+{
+	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
+	int count = kdapl_ep_list_evds(&ep->config, evds);
+
+	while (count--)
+		if (!kdapl_ep_producer(ep, &evds[count]->evd))
+			WRITE_ONCE(kdapl_ep_producer(ep, NULL)->evd, &evds[count]->evd);
 }
 
 /* Receives in the old zone cannot be used in the new one. */
@@ -302,16 +354,15 @@ static void apply(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 {
 	struct kdapl_ep_config old = ep->config;
 
-	if (config->pz != old.pz)
-		fail_receives(ep);
-	purge_if_leaving(ep, old.request_evd, config, &ep->requests);
-	purge_if_leaving(ep, old.recv_evd, config, &ep->receives);
-	purge_if_leaving(ep, old.connect_evd, config, NULL);
 	reshape(&ep->requests, requests);
 	reshape(&ep->receives, receives);
 
 	config_get(config);
 	ep->config = *config;
+	assign_producers(ep);
+	list_del_init(&ep->zone_link);
+	if (config->pz)
+		list_add_tail(&ep->zone_link, &config->pz->eps);
 	show_options(ep);
 	kdapl_ep_config_put(&old);
 	if (ep->member.srq && (!old.pz || config->attr.srq_soft_hw != old.attr.srq_soft_hw))
@@ -320,11 +371,12 @@ static void apply(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 
 /*
  * All or nothing, in one of the @allowed_states. The attributes are argument
- * @position of the call.
+ * @position of the call. If the EP had EVDs, it may drop the mutex at the end.
  */
 DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 			      u32 allowed_states, int position)
 {
+	struct kdapl_dispatcher *purged[KDAPL_EP_EVDS] = {};
 	struct kdapl_queue_shape requests, receives;
 	DAT_RETURN ret = BAD_ARG(position);
 	bool joined;
@@ -347,8 +399,12 @@ DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config 
 	} else if (joined) {
 		kdapl_queue_set_mode(&ep->receives, BAD_STATE(EP_NOTREADY), false);
 		ret = check_change(ep, config, &receives, position);
-		if (!ret)
+		if (!ret) {
+			if (config->pz != ep->config.pz)
+				fail_receives(ep);
+			purge(ep, config, purged);
 			apply(ep, config, &requests, &receives);
+		}
 		kdapl_ep_update_queues(ep);
 	}
 	spin_unlock_irq(&ep->lock);
@@ -359,6 +415,7 @@ DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config 
 		join_evds(&ep->config);
 	kvfree(requests.records);
 	kvfree(receives.records);
+	await_upcalls(ep->object.ia, purged);
 	return ret;
 }
 
@@ -416,8 +473,12 @@ static bool merge_handles(struct kdapl_ia *ia, struct kdapl_ep_config *config,
 static DAT_RETURN modify(struct kdapl_ep *ep, DAT_EP_PARAM_MASK mask, const DAT_EP_PARAM *param)
 {
 	u32 states = BIT(DAT_EP_STATE_UNCONNECTED);
-	struct kdapl_ep_config config = ep->config;
+	struct kdapl_ep_config config;
 
+	kdapl_ep_await_teardown(ep);
+	if (kdapl_object_retired(&ep->object))
+		return BAD_HANDLE(EP);
+	config = ep->config;
 	if (mask & ~MODIFIABLE_FIELDS)
 		return BAD_ARG(2);
 	if (!param || !merge_handles(ep->object.ia, &config, mask, param))
@@ -431,7 +492,6 @@ static DAT_RETURN modify(struct kdapl_ep *ep, DAT_EP_PARAM_MASK mask, const DAT_
 		states |= BIT(DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING);
 	if (!(mask & (NAMED_FIELDS | DAT_EP_FIELD_PZ_HANDLE)))
 		states |= BIT(DAT_EP_STATE_RESERVED) | BIT(DAT_EP_STATE_PASSIVE_CONNECTION_PENDING);
-	flush_work(&ep->work);
 	return kdapl_ep_configure(ep, &config, states, 3);
 }
 

@@ -55,7 +55,7 @@ static DAT_RETURN receive_refusal(const struct kdapl_ep *ep)
 {
 	if (ep->member.srq)
 		return BAD_STATE(SRQ_IN_USE);
-	if (!ep->config.pz)
+	if (!ep->config.pz || ep->purging)
 		return BAD_STATE(EP_NOTREADY);
 	return ep->config.recv_evd ? DAT_SUCCESS : BAD_STATE(EP_EVD_RECV);
 }
@@ -103,7 +103,6 @@ void kdapl_ep_abort(struct kdapl_ep *ep)
 	kdapl_ep_end(ep, DAT_CONNECTION_EVENT_DISCONNECTED, 0);
 }
 
-/* The caller then waits for the worker. */
 void kdapl_ep_device_gone(struct kdapl_ep *ep)
 {
 	spin_lock_irq(&ep->lock);
@@ -127,6 +126,8 @@ DAT_RETURN kdapl_ep_begin(struct kdapl_ep *ep, DAT_EP_STATE state, struct kdapl_
 	struct kdapl_conn_params params;
 	DAT_RETURN ret;
 
+	if (ep->purging)
+		return BAD_STATE(EP_NOTREADY);
 	first = kzalloc(sizeof(*first), GFP_ATOMIC);
 	last = kzalloc(sizeof(*last), GFP_ATOMIC);
 	ret = first && last ? kdapl_ep_set_state(ep, state) : OUT_OF(MEMORY);
@@ -145,9 +146,12 @@ DAT_RETURN kdapl_ep_begin(struct kdapl_ep *ep, DAT_EP_STATE state, struct kdapl_
 	ep->remote = conn->remote;
 	if (conn->passive)
 		ep->local = conn->local;
-	clear_bit(KDAPL_EP_FLUSHING, &ep->news);
-	clear_bit(KDAPL_EP_GRACEFUL, &ep->news);
+	/* The last connection's sinks are detached, so it has no more to say. */
+	WRITE_ONCE(ep->news, 0);
 	atomic_set(&ep->cause, 0);
+	kdapl_queue_blame(&ep->requests, 0);
+	kdapl_queue_blame(&ep->receives, 0);
+	kdapl_ia_hold_device(ep->object.ia);
 	ep->conn = conn;
 	kdapl_conn_own(conn, conn_changed, ep);
 	kdapl_ep_kick(ep);

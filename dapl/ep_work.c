@@ -2,7 +2,8 @@
 /*
  * The worker that takes an EP's connection from its start to its end. Everybody
  * else only leaves news, so nothing here races with itself. It never waits for
- * the peer or the consumer.
+ * the peer or the consumer. tests/model/ holds a Spin model of it and of those who
+ * wait for it; change the two together.
  */
 #include <linux/delay.h>
 #include <linux/sched/mm.h>
@@ -58,7 +59,9 @@ static void keep_peer_data(struct kdapl_ep *ep, struct kdapl_conn_notice *notice
 
 static void announce(struct kdapl_ep *ep, struct kdapl_conn_notice **slot)
 {
+	struct kdapl_evd *evd = &ep->config.connect_evd->evd;
 	struct kdapl_conn_notice *notice = *slot;
+	unsigned long flags;
 
 	lockdep_assert_held(&ep->lock);
 
@@ -68,7 +71,9 @@ static void announce(struct kdapl_ep *ep, struct kdapl_conn_notice **slot)
 		return;
 	}
 	kdapl_notice_init(&notice->notice, ep->object.handle, deliver_notice);
-	kdapl_evd_post(&ep->config.connect_evd->evd, &notice->notice.event);
+	kdapl_evd_lock(evd, flags);
+	kdapl_evd_add_notice(kdapl_ep_producer(ep, evd), &notice->notice);
+	kdapl_evd_unlock(evd, flags);
 }
 
 static int claim_cq(struct kdapl_ep *ep, struct kdapl_queue *queue, u32 extra,
@@ -151,8 +156,6 @@ static void establish(struct kdapl_ep *ep)
 	ep->has_deadline = false;
 	ep->pause = 1;
 	kdapl_queue_set_care(&ep->receives, 0, KDAPL_CARE_GATED);
-	if (ep->member.srq)
-		kdapl_srq_open_gate(&ep->member);
 }
 
 void kdapl_ep_empty_cqs(struct kdapl_ep *ep)
@@ -211,6 +214,10 @@ static bool proceed(struct kdapl_ep *ep)
 	if (ep->phase != KDAPL_PHASE_ESTABLISHED)
 		return settled;
 
+	if (ep->member.srq)
+		kdapl_srq_unpark(&ep->member);
+	kdapl_queue_sync_oldest(&ep->receives);
+	kdapl_queue_sync_oldest(&ep->requests);
 	kdapl_ep_nudge(ep);
 	graceful = test_bit(KDAPL_EP_GRACEFUL, &ep->news);
 	if (test_and_clear_bit(KDAPL_EP_PROBE, &ep->news)) {
@@ -320,8 +327,8 @@ static void tear_down(struct kdapl_ep *ep)
 	kdapl_keys_repair(&ep->requests);
 
 	if (qp_failed && notice->what.event == DAT_CONNECTION_EVENT_BROKEN)
-		kdapl_async_post(&ep->object, DAT_ASYNC_ERROR_EP_BROKEN, DAT_EP_OTHER_ERROR,
-				 notice->what.err);
+		kdapl_async_post(&ep->object, &ep->async_events[KDAPL_EP_BROKEN],
+				 DAT_ASYNC_ERROR_EP_BROKEN, DAT_EP_OTHER_ERROR, notice->what.err);
 	/* In one piece, so that whoever sees a flush finds the EP disconnected */
 	spin_lock_irq(&ep->lock);
 	ep->conn = NULL;
@@ -330,6 +337,8 @@ static void tear_down(struct kdapl_ep *ep)
 	kdapl_ep_set_state(ep, DAT_EP_STATE_DISCONNECTED);
 	announce(ep, &ep->last_notice);
 	spin_unlock_irq(&ep->lock);
+	kdapl_ia_release_device(ep->object.ia);
+	kdapl_ep_wake(ep);
 }
 
 static void tend_connection(struct kdapl_ep *ep)
@@ -355,32 +364,50 @@ static void ep_work(struct work_struct *work)
 
 	spin_lock_irq(&ep->lock);
 	has_conn = ep->conn;
+	if (ep->member.srq)
+		kdapl_srq_report_watermark(&ep->member);
 	spin_unlock_irq(&ep->lock);
 
-	/* Nothing more is doomed while there is a connection. */
+	/*
+	 * Nothing more is doomed while there is a connection. Each round gets
+	 * past the record that stopped the last flush.
+	 */
 	while (READ_ONCE(ep->requests.doomed)) {
 		kdapl_keys_repair(&ep->requests);
 		kdapl_queue_flush(&ep->requests);
+		cond_resched();
 	}
 	if (READ_ONCE(ep->receives.doomed))
 		kdapl_queue_flush(&ep->receives);
 
-	if (test_and_clear_bit(KDAPL_EP_SOFT_WATERMARK, &ep->news))
-		kdapl_async_post(&ep->object, DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR,
-				 DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT, 0);
 	if (has_conn)
 		tend_connection(ep);
 	memalloc_noio_restore(noio);
 }
 
-/* A teardown may leave a key's record to a second run. */
-void kdapl_ep_await_worker(struct kdapl_ep *ep)
+/* Whether no connection is ending, and no record waits for its flush */
+static bool is_settled(struct kdapl_ep *ep)
 {
-	flush_work(&ep->work);
-	while (READ_ONCE(ep->requests.doomed)) {
-		kdapl_ep_kick(ep);
-		flush_work(&ep->work);
-	}
+	bool settled;
+
+	spin_lock_irq(&ep->lock);
+	settled = !(ep->conn && atomic_read(&ep->cause)) && !READ_ONCE(ep->requests.doomed) &&
+		  !READ_ONCE(ep->receives.doomed);
+	spin_unlock_irq(&ep->lock);
+	return settled;
+}
+
+/*
+ * Drops the IA's mutex if it has to wait. flush_work() would not do: it misses an
+ * item that another CPU has marked as pending, but not yet linked.
+ */
+void kdapl_ep_await_teardown(struct kdapl_ep *ep)
+{
+	if (is_settled(ep))
+		return;
+	kdapl_ia_unlock(ep->object.ia);
+	wait_var_event(ep, is_settled(ep));
+	kdapl_ia_lock(ep->object.ia);
 }
 
 static void timer_fired(struct timer_list *timer)

@@ -12,7 +12,7 @@
 /* Only bindings that last until the free, since nothing else tells the queue. */
 static noinline bool remember_lmr(struct kdapl_queue *queue, u8 op, DAT_LMR_CONTEXT context)
 {
-	const struct kdapl_memory *lmr = kdapl_lmr_find(context);
+	struct kdapl_memory *lmr = kdapl_lmr_find(context);
 	struct kdapl_express *express = &queue->express;
 	const struct kdapl_pz *pz = queue->shape.pz;
 	DAT_MEM_PRIV_FLAGS rights;
@@ -24,6 +24,7 @@ static noinline bool remember_lmr(struct kdapl_queue *queue, u8 op, DAT_LMR_CONT
 	reserved = lmr == pz->object.ia->reserved_lmr;
 	if (!reserved && (lmr->kind != KDAPL_LMR_PLAIN || lmr->pz != pz))
 		return false;
+	kdapl_memory_note_user(lmr, queue->ep_handle);
 	/* A free takes them away, and then our lock. */
 	rights = READ_ONCE(lmr->binding.privileges);
 	if (!rights)
@@ -64,7 +65,7 @@ static __cold noinline void refused_alone(struct kdapl_queue *queue, int err)
 	struct kdapl_record *record = kdapl_record_at(queue, --queue->posted);
 
 	*record->sge = queue->express.single.sge;
-	record->remote_address = kdapl_wr_remote_address(&queue->express.single.wr);
+	record->event.remote_address = kdapl_wr_remote_address(&queue->express.single.wr);
 	kdapl_queue_submit_failed(queue, err);
 }
 
@@ -128,7 +129,7 @@ static __always_inline bool post_locked(struct kdapl_queue *queue, u8 op,
 	}
 	*record->sge = (struct ib_sge) { address, length, express->single.sge.lkey };
 	if (is_remote(op))
-		record->remote_address = target.virtual_address;
+		record->event.remote_address = target.virtual_address;
 	kdapl_queue_add_untraced(queue, index, record, op, cookie, kdapl_transfer_flags(op, flags),
 				 1);
 	if (!(flags & DAT_COMPLETION_DEFER_FLAG))

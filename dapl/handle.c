@@ -7,20 +7,27 @@
 
 #include "dapl/handle.h"
 
-/*
- * Slots are reused oldest first, and this many always rest. A context has only
- * eight bits of generation, so it then takes 65,536 frees to come round again.
- */
-#define RESTING_SLOTS	256
+/* What a context, or a handle of a 32-bit kernel, can tell apart */
+#define GENERATIONS	BIT(32 - KDAPL_INDEX_BITS)
+#define EPOCH_SHIFT	KDAPL_INDEX_BITS
 
 /* The first slots are left out, for null, DAT_EVD_ASYNC_EXISTS and DAT_EVD_OUT_OF_SCOPE. */
 #define SPECIAL_HANDLES	3
 
-struct kdapl_chunk *kdapl_handle_chunks[KDAPL_MAX_HANDLES / KDAPL_CHUNK_SLOTS];
+struct slot_queue {
+	u32 count;
+	u32 first;
+	u32 last;
+};
+
+struct kdapl_chunk *kdapl_handle_chunks[KDAPL_CHUNKS];
 EXPORT_SYMBOL_FOR_TESTS(kdapl_handle_chunks);
 
 static DEFINE_SPINLOCK(table_lock);
-static u32 chunk_count, free_count, first_free, last_free;
+static struct slot_queue free_slots, resting_slots;
+static u32 chunk_count, next_unused = SPECIAL_HANDLES, in_use, reservations;
+/* So that a handle from before a reload of the module is stale too */
+static u32 first_generation;
 
 static struct kdapl_slot *slot_at(u32 index)
 {
@@ -34,57 +41,79 @@ static void set_name(u32 index, DAT_HANDLE *name)
 	rcu_assign_pointer(chunk->names[index % KDAPL_CHUNK_SLOTS], name);
 }
 
-static void add_free(u32 index)
+static void slot_push(struct slot_queue *queue, u32 index)
 {
-	if (free_count++)
-		slot_at(last_free)->next_free = index;
+	if (queue->count++)
+		slot_at(queue->last)->next = index;
 	else
-		first_free = index;
-	last_free = index;
+		queue->first = index;
+	queue->last = index;
 }
 
-static bool grow(gfp_t gfp)
+static u32 slot_pop(struct slot_queue *queue)
 {
-	struct kdapl_chunk *chunk = kzalloc(sizeof(*chunk), gfp);
-	/* So that a handle from before a reload of the module is stale too */
-	u32 generation = get_random_u32(), base, i;
-	bool room;
+	u32 index = queue->first;
 
-	if (!chunk)
+	queue->first = slot_at(index)->next;
+	queue->count--;
+	return index;
+}
+
+static bool has_rested(const struct kdapl_slot *slot)
+{
+	u8 epochs = (reservations >> EPOCH_SHIFT) - slot->epoch;
+
+	return epochs > KDAPL_REUSE_DISTANCE >> EPOCH_SHIFT;
+}
+
+/* Returns 0 if the table has to grow first. */
+static u32 take_slot(void)
+{
+	if (free_slots.count)
+		return slot_pop(&free_slots);
+	if (resting_slots.count && has_rested(slot_at(resting_slots.first)))
+		return slot_pop(&resting_slots);
+	return next_unused < chunk_count * KDAPL_CHUNK_SLOTS ? next_unused++ : 0;
+}
+
+/* Drops the lock meanwhile. */
+static bool grow(void)
+	__must_hold(&table_lock)
+{
+	u32 place = chunk_count;
+	struct kdapl_chunk *chunk;
+
+	if (WARN_ON_ONCE(place == KDAPL_CHUNKS))
 		return false;
+	spin_unlock_irq(&table_lock);
+	chunk = kvzalloc(sizeof(*chunk), GFP_KERNEL);
 	spin_lock_irq(&table_lock);
-	room = chunk_count < ARRAY_SIZE(kdapl_handle_chunks);
-	if (room) {
-		base = chunk_count * KDAPL_CHUNK_SLOTS;
+	if (chunk && chunk_count == place) {
 		/* Lookups take no lock, and must find the chunk zeroed. */
 		smp_store_release(&kdapl_handle_chunks[chunk_count++], chunk);
-		for (i = base ? 0 : SPECIAL_HANDLES; i < KDAPL_CHUNK_SLOTS; i++) {
-			chunk->slots[i].generation = generation;
-			add_free(base + i);
-		}
+		return true;
 	}
 	spin_unlock_irq(&table_lock);
-	if (!room)
-		kfree(chunk);
-	return room;
+	kvfree(chunk);
+	spin_lock_irq(&table_lock);
+	return chunk_count != place;
 }
 
 /* Returns a handle that names nothing yet, or NULL. Sleeps. */
-DAT_HANDLE kdapl_handle_reserve(DAT_HANDLE_TYPE type, gfp_t gfp)
+DAT_HANDLE kdapl_handle_reserve(void)
 {
-	unsigned long value;
+	unsigned long value = 0;
+	u32 index = 0;
 
 	spin_lock_irq(&table_lock);
-	while (free_count <= RESTING_SLOTS) {
-		spin_unlock_irq(&table_lock);
-		if (!grow(gfp))
-			return NULL;
-		spin_lock_irq(&table_lock);
+	while (in_use < KDAPL_MAX_HANDLES && !(index = take_slot()) && grow())
+		;
+	if (index) {
+		value = first_generation + ++slot_at(index)->generation;
+		value = value << KDAPL_INDEX_BITS | index;
+		in_use++;
+		reservations++;
 	}
-	value = ++slot_at(first_free)->generation;
-	value = (value << KDAPL_TYPE_BITS | type) << KDAPL_INDEX_BITS | first_free;
-	first_free = slot_at(first_free)->next_free;
-	free_count--;
 	spin_unlock_irq(&table_lock);
 	return (DAT_HANDLE)value;
 }
@@ -97,7 +126,10 @@ void kdapl_handle_publish(DAT_HANDLE *name)
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_handle_publish);
 
-/* Any context. Lookups may see the object until an RCU grace period has passed. */
+/*
+ * Any context. Lookups may see the object until an RCU grace period has passed.
+ * A slot that has used up its generations rests for %KDAPL_REUSE_DISTANCE.
+ */
 void kdapl_handle_release(DAT_HANDLE handle)
 {
 	u32 index = kdapl_handle_index(handle);
@@ -105,25 +137,29 @@ void kdapl_handle_release(DAT_HANDLE handle)
 
 	spin_lock_irqsave(&table_lock, flags);
 	set_name(index, NULL);
-	add_free(index);
+	slot_at(index)->epoch = reservations >> EPOCH_SHIFT;
+	slot_push(slot_at(index)->generation % GENERATIONS ? &free_slots : &resting_slots, index);
+	in_use--;
 	spin_unlock_irqrestore(&table_lock, flags);
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_handle_release);
 
 u32 kdapl_handle_slots(void)
 {
-	return READ_ONCE(chunk_count) * KDAPL_CHUNK_SLOTS;
+	return READ_ONCE(next_unused);
 }
+EXPORT_SYMBOL_FOR_TESTS(kdapl_handle_slots);
 
 void kdapl_handles_init(void)
 {
 	static struct kdapl_chunk empty;
 
+	first_generation = get_random_u32();
 	memset_p((void **)kdapl_handle_chunks, &empty, ARRAY_SIZE(kdapl_handle_chunks));
 }
 
 void kdapl_handles_exit(void)
 {
 	while (chunk_count)
-		kfree(kdapl_handle_chunks[--chunk_count]);
+		kvfree(kdapl_handle_chunks[--chunk_count]);
 }

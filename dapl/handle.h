@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A handle is, from the top, a generation, a type and the index of a slot. An
- * xarray would do, but a post makes two lookups and has no time for its walk.
+ * A handle is a generation above the index of a slot. An xarray would do, but a
+ * post makes two lookups and has no time for its walk.
  */
 #ifndef KDAPL_DAPL_HANDLE_H
 #define KDAPL_DAPL_HANDLE_H
@@ -12,38 +12,39 @@
 
 #include <dat2/kdat.h>
 
-#define KDAPL_TYPE_BITS		4
-#define KDAPL_INDEX_BITS	20
-#define KDAPL_CHUNK_SLOTS	256
-#define KDAPL_MAX_HANDLES	BIT(KDAPL_INDEX_BITS)
+#define KDAPL_INDEX_BITS	24
+#define KDAPL_CHUNK_SLOTS	2048
+#define KDAPL_CHUNKS		(BIT(KDAPL_INDEX_BITS) / KDAPL_CHUNK_SLOTS)
+
+/* The other slots are for those that rest; see kdapl_handle_release(). */
+#define KDAPL_MAX_HANDLES	(1 << 22)
+/* The low 32 bits of a handle do not come back within this many reservations. */
+#define KDAPL_REUSE_DISTANCE	(1 << 28)
 
 struct kdapl_chunk {
 	/* The first member of each slot's object */
 	DAT_HANDLE __rcu *names[KDAPL_CHUNK_SLOTS];
 	struct kdapl_slot {
 		u32 generation;
-		u32 next_free;
+		u32 next : KDAPL_INDEX_BITS;
+		/* When it began to rest */
+		u32 epoch : 32 - KDAPL_INDEX_BITS;
 	} slots[KDAPL_CHUNK_SLOTS];
 };
 
 /* Never null: those not in use yet are an empty one. A chunk stays until the module goes. */
-extern struct kdapl_chunk *kdapl_handle_chunks[KDAPL_MAX_HANDLES / KDAPL_CHUNK_SLOTS];
+extern struct kdapl_chunk *kdapl_handle_chunks[KDAPL_CHUNKS];
 
 void kdapl_handles_init(void);
-DAT_HANDLE kdapl_handle_reserve(DAT_HANDLE_TYPE type, gfp_t gfp);
+DAT_HANDLE kdapl_handle_reserve(void);
 void kdapl_handle_publish(DAT_HANDLE *name);
 void kdapl_handle_release(DAT_HANDLE handle);
 u32 kdapl_handle_slots(void);
 void kdapl_handles_exit(void);
 
-static inline DAT_HANDLE_TYPE kdapl_handle_type(DAT_HANDLE handle)
-{
-	return (unsigned long)handle >> KDAPL_INDEX_BITS & GENMASK(KDAPL_TYPE_BITS - 1, 0);
-}
-
 static inline u32 kdapl_handle_index(DAT_HANDLE handle)
 {
-	return (unsigned long)handle % KDAPL_MAX_HANDLES;
+	return (unsigned long)handle % BIT(KDAPL_INDEX_BITS);
 }
 
 /* Under RCU, or with interrupts off: what is published in the slot, if anything. @index wraps. */

@@ -69,11 +69,12 @@ EXPORT_SYMBOL_GPL(dat_registry_providers_related);
 
 static void port_failed(struct kdapl_hca *hca, int err)
 {
-	kdapl_async_post(&container_of(hca, struct kdapl_ia, hca)->object,
-			 DAT_ASYNC_ERROR_IA_CATASTROPHIC, DAT_IA_CATASTROPHIC_ERROR, err);
+	kdapl_ia_announce(container_of(hca, struct kdapl_ia, hca),
+			  err == -ENETDOWN ? KDAPL_IA_PORT_DOWN : KDAPL_IA_FATAL, err);
 }
 
 static const struct kdapl_hca_ops hca_ops = {
+	.removing = kdapl_ia_removing,
 	.removed = kdapl_ia_removed,
 	.failed = port_failed,
 };
@@ -96,14 +97,18 @@ static struct kdapl_ia *alloc_ia(unsigned long creator)
 
 	if (!ia)
 		return NULL;
-	mutex_init(&ia->mutex);
+	kdapl_mutex_init(&ia->mutex);
 	spin_lock_init(&ia->lock);
 	xa_init(&ia->keys);
 	for (type = 0; type < KDAPL_HANDLE_TYPES; type++)
 		INIT_LIST_HEAD(&ia->objects[type]);
 	kdapl_ia_init_teardown(ia);
 	name_owner(ia);
-	return ia;
+	ia->upcall_wq = kdapl_cno_workqueue(ia->owner);
+	if (ia->upcall_wq)
+		return ia;
+	kdapl_object_discard(&ia->object);
+	return NULL;
 }
 
 static DAT_RETURN furnish(struct kdapl_ia *ia, DAT_COUNT length, DAT_EVD_HANDLE async_evd)

@@ -15,12 +15,9 @@ static const DAT_HANDLE_TYPE memory_types[] = { DAT_HANDLE_TYPE_RMR, DAT_HANDLE_
 /* Tidies first, so that no caller is held up by what is already dead. */
 void kdapl_ia_lock(struct kdapl_ia *ia)
 {
-	mutex_lock(&ia->mutex);
-	if (atomic_xchg(&ia->untidy, 0)) {
-		kdapl_cr_reject_all(ia, true);
-		kdapl_sp_close_spent(ia);
-		kdapl_ep_destroy_rejected(ia);
-	}
+	kdapl_mutex_lock(&ia->mutex);
+	kdapl_cr_reject_orphans(ia);
+	kdapl_ep_destroy_rejected(ia);
 }
 
 static void tidy(struct work_struct *work)
@@ -34,13 +31,53 @@ static void tidy(struct work_struct *work)
 /* Any context */
 void kdapl_ia_tidy_soon(struct kdapl_ia *ia)
 {
-	atomic_set_release(&ia->untidy, 1);
 	queue_work(kdapl_tidy_wq, &ia->tidy_work);
 }
 
 void kdapl_ia_init_teardown(struct kdapl_ia *ia)
 {
 	INIT_WORK(&ia->tidy_work, tidy);
+}
+
+/* Without the mutex: until the connections have ended and the listeners are closed */
+static void await_device_holds(struct kdapl_ia *ia)
+{
+	wait_var_event(&ia->device_holds, !atomic_read_acquire(&ia->device_holds));
+}
+
+/* Begins to end all that talks to peers. */
+void kdapl_ia_removing(struct kdapl_hca *hca)
+{
+	struct kdapl_ia *ia = container_of(hca, struct kdapl_ia, hca);
+	struct kdapl_sp *sp;
+	struct kdapl_ep *ep;
+	int i;
+
+	kdapl_ia_lock(ia);
+	for (i = 0; i < ARRAY_SIZE(kdapl_sp_types); i++)
+		kdapl_for_each(sp, ia, kdapl_sp_types[i])
+			kdapl_sp_close_soon(sp);
+	kdapl_cr_hang_up_all(ia);
+	kdapl_for_each(ep, ia, DAT_HANDLE_TYPE_EP)
+		kdapl_ep_device_gone(ep);
+	kdapl_ia_unlock(ia);
+}
+
+/* Each goes to the end of the list, which may change while the mutex is dropped. */
+static void close_pds(struct kdapl_ia *ia)
+{
+	struct kdapl_object *object;
+	struct kdapl_pd *pd;
+
+	while ((object = first_of(ia, DAT_HANDLE_TYPE_PZ))) {
+		pd = kdapl_pz_leave_device(container_of(object, struct kdapl_pz, object));
+		if (!pd)
+			return;
+		spin_lock_irq(&ia->lock);
+		list_move_tail(&object->link, &ia->objects[DAT_HANDLE_TYPE_PZ]);
+		spin_unlock_irq(&ia->lock);
+		kdapl_pz_close_pd(ia, pd);
+	}
 }
 
 /* Lets go of the device, and leaves every handle valid. */
@@ -50,39 +87,27 @@ void kdapl_ia_removed(struct kdapl_hca *hca)
 	struct kdapl_dispatcher *dispatcher;
 	struct kdapl_memory *memory;
 	struct kdapl_srq *srq;
-	struct kdapl_sp *sp;
-	struct kdapl_ep *ep;
-	struct kdapl_pz *pz;
 	int i;
 
+	await_device_holds(ia);
 	kdapl_ia_lock(ia);
-	for (i = 0; i < ARRAY_SIZE(kdapl_sp_types); i++)
-		kdapl_for_each(sp, ia, kdapl_sp_types[i])
-			kdapl_listener_close(&sp->listener);
-	kdapl_cr_hang_up_all(ia);
-
-	kdapl_for_each(ep, ia, DAT_HANDLE_TYPE_EP)
-		kdapl_ep_device_gone(ep);
-	kdapl_for_each(ep, ia, DAT_HANDLE_TYPE_EP)
-		flush_work(&ep->work);
 	kdapl_for_each(srq, ia, DAT_HANDLE_TYPE_SRQ)
 		kdapl_srq_leave_device(srq);
-
 	for (i = 0; i < ARRAY_SIZE(memory_types); i++)
 		kdapl_for_each(memory, ia, memory_types[i])
 			kdapl_memory_revoke(memory);
+	kdapl_ia_unlock(ia);
+
 	kdapl_mr_barrier(hca);
+
+	kdapl_ia_lock(ia);
 	for (i = 0; i < ARRAY_SIZE(memory_types); i++)
 		kdapl_for_each(memory, ia, memory_types[i])
 			kdapl_memory_unmap(memory);
-
 	kdapl_for_each(dispatcher, ia, DAT_HANDLE_TYPE_EVD)
 		kdapl_feeds_close(&dispatcher->evd);
-	kdapl_for_each(pz, ia, DAT_HANDLE_TYPE_PZ)
-		kdapl_pz_leave_device(pz);
-
-	kdapl_async_post(&ia->object, DAT_ASYNC_ERROR_IA_CATASTROPHIC, DAT_IA_CATASTROPHIC_ERROR,
-			 -ENODEV);
+	close_pds(ia);
+	kdapl_ia_announce(ia, KDAPL_IA_REMOVED, -ENODEV);
 	kdapl_ia_unlock(ia);
 }
 
@@ -92,14 +117,13 @@ static bool consumer_must_free(struct kdapl_object *object)
 	struct kdapl_sp *sp = container_of(object, struct kdapl_sp, object);
 	struct kdapl_ia *ia = object->ia;
 
-	switch (kdapl_handle_type(object->handle)) {
+	switch (object->type) {
 	case DAT_HANDLE_TYPE_IA:
-	case DAT_HANDLE_TYPE_CR:
 		return false;
 	case DAT_HANDLE_TYPE_EP:
 		return READ_ONCE(ep->state) != DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
 	case DAT_HANDLE_TYPE_RSP:
-		return sp->dispatcher;
+		return READ_ONCE(sp->dispatcher);
 	default:
 		return object->handle != kdapl_handle_of(ia->own_evd) &&
 		       object->handle != kdapl_handle_of(ia->reserved_lmr);
@@ -112,9 +136,11 @@ static bool has_objects(struct kdapl_ia *ia, bool abandon)
 	bool found = false;
 	int type;
 
-	spin_lock_irq(&ia->lock);
 	for (type = 0; type < KDAPL_HANDLE_TYPES; type++) {
-		list_for_each_entry(object, &ia->objects[type], link) {
+		/* The only list that loses objects without the mutex; nobody must free them. */
+		if (type == DAT_HANDLE_TYPE_CR)
+			continue;
+		list_for_each_entry_rcu(object, &ia->objects[type], link, true) {
 			if (!consumer_must_free(object))
 				continue;
 			found = true;
@@ -123,31 +149,72 @@ static bool has_objects(struct kdapl_ia *ia, bool abandon)
 			trace_kdapl_abandon(object->handle, type, ia->owner, object->creator);
 		}
 	}
-	spin_unlock_irq(&ia->lock);
 	return found;
 }
 
-static void destroy_connections(struct kdapl_ia *ia)
+/* Afterwards no sleeping call and no upcall has to do with @ia. Drops the mutex. */
+static void shut_out(struct kdapl_ia *ia)
 {
-	struct kdapl_object *object;
+	struct kdapl_dispatcher *dispatcher;
+
+	kdapl_object_retire(&ia->object, true);
+	kdapl_async_withdraw(&ia->object, ia->async_events, KDAPL_IA_EVENTS);
+	kdapl_for_each(dispatcher, ia, DAT_HANDLE_TYPE_EVD)
+		kdapl_cno_close(&dispatcher->evd.cno);
+	kdapl_ia_unlock(ia);
+
+	/* Only they could change the list. */
+	wait_var_event(&ia->calls, !atomic_read_acquire(&ia->calls));
+	kdapl_for_each(dispatcher, ia, DAT_HANDLE_TYPE_EVD)
+		kdapl_cno_wait(&dispatcher->evd.cno);
+	/* Those of an async EVD that belongs to another open */
+	kdapl_object_await_upcalls(&ia->object);
+	kdapl_handle_release(ia->object.handle);
+	kdapl_ia_lock(ia);
+}
+
+/* All at once, so that they share one wait. Drops the mutex. */
+static void end_connections(struct kdapl_ia *ia)
+{
+	struct kdapl_sp *sp;
 	struct kdapl_ep *ep;
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(kdapl_sp_types); i++)
-		while ((object = first_of(ia, kdapl_sp_types[i])))
-			kdapl_sp_destroy(container_of(object, struct kdapl_sp, object));
-	kdapl_cr_reject_all(ia, false);
-	kdapl_ep_destroy_rejected(ia);
-
-	/* All at once, so that their teardowns overlap */
+		kdapl_for_each(sp, ia, kdapl_sp_types[i]) {
+			kdapl_sp_retire(sp);
+			kdapl_sp_close_soon(sp);
+		}
+	kdapl_cr_reject_all(ia);
 	kdapl_for_each(ep, ia, DAT_HANDLE_TYPE_EP)
 		kdapl_ep_retire(ep, true);
-	while ((object = first_of(ia, DAT_HANDLE_TYPE_EP)))
-		kdapl_ep_destroy(container_of(object, struct kdapl_ep, object));
-	while ((object = first_of(ia, DAT_HANDLE_TYPE_SRQ)))
-		kdapl_srq_destroy(container_of(object, struct kdapl_srq, object));
+	kdapl_ia_unlock(ia);
+	await_device_holds(ia);
+	kdapl_ia_lock(ia);
 }
 
+/* Service points, EPs and SRQs. May drop the mutex. */
+static void destroy_endpoints(struct kdapl_ia *ia)
+{
+	struct kdapl_object *object;
+	struct kdapl_srq *srq;
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(kdapl_sp_types); i++)
+		while ((object = first_of(ia, kdapl_sp_types[i])))
+			kdapl_object_remove(object);
+	while ((object = first_of(ia, DAT_HANDLE_TYPE_EP))) {
+		kdapl_ep_destroy(container_of(object, struct kdapl_ep, object));
+		cond_resched();
+	}
+	while ((object = first_of(ia, DAT_HANDLE_TYPE_SRQ))) {
+		srq = container_of(object, struct kdapl_srq, object);
+		kdapl_srq_retire(srq, true);
+		kdapl_srq_destroy(srq);
+	}
+}
+
+/* Drops the mutex. */
 static void destroy_the_rest(struct kdapl_ia *ia)
 {
 	struct kdapl_dispatcher *dispatcher;
@@ -160,44 +227,42 @@ static void destroy_the_rest(struct kdapl_ia *ia)
 			kdapl_memory_retire(memory, true);
 			kdapl_memory_revoke(memory);
 		}
-	kdapl_async_detach(ia);
+	kdapl_ia_unlock(ia);
 	kdapl_for_each(dispatcher, ia, DAT_HANDLE_TYPE_EVD) {
 		kdapl_object_retire(&dispatcher->object, true);
 		kdapl_dispatcher_stop(dispatcher);
 	}
+	kdapl_async_detach(ia);
 
 	/* One for the keys, the EVDs, and the calls that found the IA itself */
 	synchronize_rcu();
 
+	kdapl_for_each(dispatcher, ia, DAT_HANDLE_TYPE_EVD)
+		kdapl_evd_destroy(&dispatcher->evd);
+	kdapl_ia_lock(ia);
 	for (i = 0; i < ARRAY_SIZE(memory_types); i++)
 		while ((object = first_of(ia, memory_types[i])))
 			kdapl_memory_destroy(container_of(object, struct kdapl_memory, object));
-	while ((object = first_of(ia, DAT_HANDLE_TYPE_EVD)))
-		kdapl_dispatcher_destroy(container_of(object, struct kdapl_dispatcher, object));
+	while ((object = first_of(ia, DAT_HANDLE_TYPE_EVD))) {
+		kdapl_object_unlist(object);
+		kdapl_object_put(object);
+	}
 	while ((object = first_of(ia, DAT_HANDLE_TYPE_PZ)))
 		kdapl_pz_destroy(container_of(object, struct kdapl_pz, object));
 }
 
-/* Called with the mutex, which it releases. */
+/* Called with the mutex, which it releases. The caller is not among @ia->calls. */
 void kdapl_ia_destroy(struct kdapl_ia *ia)
 {
-	struct kdapl_dispatcher *dispatcher;
-
-	ia->closing = true;
-	/* The upcalls may want the mutex, but can no longer change the list. */
-	kdapl_ia_unlock(ia);
-	kdapl_for_each(dispatcher, ia, DAT_HANDLE_TYPE_EVD)
-		kdapl_cno_close(&dispatcher->evd.cno);
-	kdapl_handle_release(ia->object.handle);
-
-	kdapl_ia_lock(ia);
-	destroy_connections(ia);
+	shut_out(ia);
+	end_connections(ia);
+	destroy_endpoints(ia);
 	destroy_the_rest(ia);
 	xa_destroy(&ia->keys);
 	kdapl_ia_unlock(ia);
 
 	cancel_work_sync(&ia->tidy_work);
-	/* A removal holds the device's mutex while it waits for ours. */
+	/* This waits for a removal, which needs the mutex. */
 	kdapl_hca_close(&ia->hca);
 	kdapl_object_put(&ia->object);
 }
@@ -229,6 +294,7 @@ DAT_RETURN dat_ia_close(DAT_IA_HANDLE ia_handle, DAT_CLOSE_FLAGS close_flags)
 	ret = check_close(ia, close_flags);
 	if (ret)
 		return kdapl_leave(ia, ret);
+	atomic_dec(&ia->calls);
 	kdapl_ia_destroy(ia);
 	kdapl_object_put(&ia->object);
 	return DAT_SUCCESS;
@@ -245,12 +311,12 @@ void kdapl_ia_close_all(void)
 	for (index = 0; index < kdapl_handle_slots(); index++) {
 		rcu_read_lock();
 		object = (struct kdapl_object *)kdapl_handle_at(index);
-		handle = kdapl_handle_of(object);
-		if (kdapl_handle_type(handle) == DAT_HANDLE_TYPE_IA)
+		handle = object && object->type == DAT_HANDLE_TYPE_IA ? object->handle : NULL;
+		if (handle)
 			pr_warn("%s: closing what %s left open\n", object->ia->hca.name,
 				object->ia->owner);
 		rcu_read_unlock();
-		if (kdapl_handle_type(handle) == DAT_HANDLE_TYPE_IA)
+		if (handle)
 			dat_ia_close(handle, DAT_CLOSE_ABRUPT_FLAG);
 	}
 }

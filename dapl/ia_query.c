@@ -10,8 +10,15 @@
 void kdapl_ia_describe(struct kdapl_ia *ia)
 {
 	DAT_IA_ATTR *attr = &ia->attr;
+	DAT_COUNT *counts[] = {
+		&attr->max_eps, &attr->max_evds, &attr->max_lmrs, &attr->max_pzs, &attr->max_rmrs,
+		&attr->max_srqs, &attr->max_ep_per_srq,
+	};
+	int i;
 
 	kdapl_hca_describe(&ia->hca, attr);
+	for (i = 0; i < ARRAY_SIZE(counts); i++)
+		*counts[i] = min_t(u32, *counts[i], KDAPL_MAX_OBJECTS);
 	attr->ia_address_ptr = &ia->hca.addr[0].any;
 	attr->max_evd_qlen = KDAPL_MAX_EVD_LENGTH;
 	attr->max_lmr_virtual_address = U64_MAX;
@@ -99,6 +106,9 @@ static DAT_RETURN query_limits(const struct kdapl_ia *ia, struct dat_ia_limits *
 	if (!limits)
 		return BAD_ARG(2);
 	*limits = ia->hca.limits;
+	limits->max_objects = KDAPL_MAX_OBJECTS;
+	limits->max_provider_objects = KDAPL_MAX_HANDLES;
+	limits->context_reuse_distance = KDAPL_REUSE_DISTANCE;
 	return DAT_SUCCESS;
 }
 

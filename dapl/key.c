@@ -3,7 +3,6 @@
  * The life of a remote key. An MR is mapped only while it is known to be
  * invalid; when a failure leaves that in doubt, it is replaced.
  */
-#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include "dapl/key.h"
@@ -17,7 +16,7 @@ static int fit_mr(struct kdapl_key *key)
 	struct kdapl_mr mr = {};
 	int err;
 
-	lockdep_assert_held(&pz->key_mutex);
+	lockdep_assert_held(&pz->key_mutex.mutex);
 
 	if (kdapl_ia_gone(pz->object.ia))
 		return -ENODEV;
@@ -47,28 +46,26 @@ DAT_RETURN kdapl_key_create(struct kdapl_key *key, u32 max_pages)
 		return OUT_OF(MEMORY);
 	sg_init_table(key->extent.sgl, max_pages);
 
-	mutex_lock(&pz->key_mutex);
+	kdapl_mutex_lock(&pz->key_mutex);
 	err = fit_mr(key);
-	mutex_unlock(&pz->key_mutex);
+	kdapl_mutex_unlock(&pz->key_mutex);
 	if (err == -ENODEV)
 		return OUT_OF(DEVICE);
 	return err ? OUT_OF(MEMORY_REGION) : DAT_SUCCESS;
 }
 
-/* Takes the MR away if @doubted is NULL or still casts doubt on it. */
-static bool drop_mr(struct kdapl_key *key, const struct kdapl_record *doubted)
+static bool drop_mr(struct kdapl_key *key, bool only_if_exposed)
 {
 	struct kdapl_memory *memory = key->memory;
 	struct kdapl_mr mr = {};
-	bool reachable = false;
+	bool reachable;
 
-	lockdep_assert_held(&memory->pz->key_mutex);
+	lockdep_assert_held(&memory->pz->key_mutex.mutex);
 
 	spin_lock_irq(&memory->lock);
-	if (!doubted || (doubted->serial == key->serial && key->exposed)) {
+	reachable = key->exposed;
+	if (reachable || !only_if_exposed)
 		swap(mr, key->mr);
-		reachable = mr.mr && key->exposed;
-	}
 	spin_unlock_irq(&memory->lock);
 
 	if (mr.mr)
@@ -77,10 +74,13 @@ static bool drop_mr(struct kdapl_key *key, const struct kdapl_record *doubted)
 	return reachable;
 }
 
-/* Returns true if a peer could reach memory through it. */
+/*
+ * Returns true if a peer could reach memory through it. That holds until somebody
+ * has passed kdapl_mr_barrier(), also if the MR was taken away before.
+ */
 bool kdapl_key_drop_mr(struct kdapl_key *key)
 {
-	return drop_mr(key, NULL);
+	return drop_mr(key, false);
 }
 
 static void refit(struct kdapl_pz *pz)
@@ -101,12 +101,10 @@ static void refit(struct kdapl_pz *pz)
 void kdapl_keys_refit(struct work_struct *work)
 {
 	struct kdapl_pz *pz = container_of(to_delayed_work(work), struct kdapl_pz, refit_work);
-	unsigned int noio = memalloc_noio_save();
 
-	mutex_lock(&pz->key_mutex);
+	kdapl_mutex_lock(&pz->key_mutex);
 	refit(pz);
-	mutex_unlock(&pz->key_mutex);
-	memalloc_noio_restore(noio);
+	kdapl_mutex_unlock(&pz->key_mutex);
 }
 
 /* The key is invalid. Ends its binding, under the lock of its memory. */
@@ -190,56 +188,82 @@ void kdapl_key_record_ended(struct kdapl_record *record)
 	spin_unlock(&memory->lock);
 }
 
-/* Copies the next record from *@index on that needs a repair. */
-static bool next_doubted(struct kdapl_queue *queue, u32 *index, struct kdapl_record *copy)
+/* The key of the next record from *@index up to @end that needs a repair, or NULL */
+static struct kdapl_key *next_doubted(struct kdapl_queue *queue, u32 *index, u32 end)
 {
+	struct kdapl_key *key = NULL;
 	struct kdapl_record *record;
-	bool found = false;
 
 	spin_lock_irq(&queue->lock);
-	if ((s32)(*index - queue->tail) < 0)
-		*index = queue->tail;
-	while (!found && *index != queue->head) {
+	if ((s32)(*index - READ_ONCE(queue->tail)) < 0)
+		*index = READ_ONCE(queue->tail);
+	while (!key && (s32)(end - *index) > 0) {
 		record = kdapl_record_at(queue, (*index)++);
-		found = kdapl_record_has_key(record) && kdapl_key_needs_repair(record);
-		if (found)
-			memcpy(copy, record, sizeof(*copy));
+		if (kdapl_record_has_key(record) && kdapl_key_needs_repair(record))
+			key = record->key;
 	}
 	spin_unlock_irq(&queue->lock);
-	return found;
+	return key;
+}
+
+/* For a key that has lost its MR, once no peer can reach memory through that */
+static void replace_mr(struct kdapl_key *key)
+{
+	struct kdapl_pz *pz = key->memory->pz;
+	int err;
+
+	/* Before the record can end, so that its event finds the key ready */
+	err = fit_mr(key);
+	if (err && err != -ENODEV) {
+		list_move_tail(&key->link, &pz->bare_keys);
+		queue_delayed_work(kdapl_wq, &pz->refit_work, REFIT_INTERVAL);
+	}
+	spin_lock_irq(&key->memory->lock);
+	key->exposed = false;
+	spin_unlock_irq(&key->memory->lock);
+}
+
+/* NULL if @queue has no record left. Otherwise its zone cannot have changed. */
+static struct kdapl_pz *get_zone(struct kdapl_queue *queue, u32 *first, u32 *end)
+{
+	struct kdapl_pz *pz;
+
+	spin_lock_irq(&queue->lock);
+	*first = READ_ONCE(queue->tail);
+	*end = queue->head;
+	pz = *first != *end ? queue->shape.pz : NULL;
+	if (pz)
+		kdapl_object_get(&pz->object);
+	spin_unlock_irq(&queue->lock);
+	return pz;
 }
 
 /*
  * From the EP's worker, while it has no QP: replaces the MRs that its records
- * leave in doubt. Freeing a key takes the mutex too, so they stay.
+ * leave in doubt, so that all of them can end. Freeing a key takes the mutex too,
+ * so one that is found under it stays.
  */
 void kdapl_keys_repair(struct kdapl_queue *queue)
 {
-	struct kdapl_pz *pz = READ_ONCE(queue->shape.pz);
-	u32 index = READ_ONCE(queue->tail);
-	struct kdapl_key *key, *next;
-	struct kdapl_record record;
-	LIST_HEAD(dropped);
+	bool dropped = false;
+	u32 first, end, index;
+	struct kdapl_key *key;
+	struct kdapl_pz *pz;
 
-	if (!kdapl_queue_outstanding(queue))
+	pz = get_zone(queue, &first, &end);
+	if (!pz)
 		return;
-	mutex_lock(&pz->key_mutex);
-	while (next_doubted(queue, &index, &record))
-		if (drop_mr(record.key, &record))
-			list_add_tail(&record.key->link, &dropped);
+	kdapl_mutex_lock(&pz->key_mutex);
+	for (index = first; (key = next_doubted(queue, &index, end));)
+		dropped |= drop_mr(key, true);
+	kdapl_mutex_unlock(&pz->key_mutex);
 
-	if (!list_empty(&dropped))
+	if (dropped) {
 		kdapl_mr_barrier(&pz->object.ia->hca);
-	list_for_each_entry_safe(key, next, &dropped, link) {
-		list_del_init(&key->link);
-		/* Before the record can end, so that its event finds the key ready */
-		if (fit_mr(key)) {
-			list_add_tail(&key->link, &pz->bare_keys);
-			queue_delayed_work(kdapl_wq, &pz->refit_work, REFIT_INTERVAL);
-		}
-		spin_lock_irq(&key->memory->lock);
-		key->exposed = false;
-		spin_unlock_irq(&key->memory->lock);
+		kdapl_mutex_lock(&pz->key_mutex);
+		for (index = first; (key = next_doubted(queue, &index, end));)
+			replace_mr(key);
+		kdapl_mutex_unlock(&pz->key_mutex);
 	}
-	mutex_unlock(&pz->key_mutex);
+	kdapl_object_put(&pz->object);
 }

@@ -279,7 +279,7 @@ PIN_SIZE(DAT_UPCALL_OBJECT, 16);
 PIN(DAT_UPCALL_OBJECT, instance_data, 0);
 PIN(DAT_UPCALL_OBJECT, upcall_func, 8);
 
-PIN_SIZE(struct dat_ia_limits, 36);
+PIN_SIZE(struct dat_ia_limits, 48);
 PIN(struct dat_ia_limits, capabilities, 0);
 PIN(struct dat_ia_limits, max_key_pages, 4);
 PIN(struct dat_ia_limits, max_rmr_pages, 8);
@@ -289,6 +289,9 @@ PIN(struct dat_ia_limits, numa_node, 20);
 PIN(struct dat_ia_limits, max_connect_data, 24);
 PIN(struct dat_ia_limits, max_accept_data, 28);
 PIN(struct dat_ia_limits, max_reject_data, 32);
+PIN(struct dat_ia_limits, max_objects, 36);
+PIN(struct dat_ia_limits, max_provider_objects, 40);
+PIN(struct dat_ia_limits, context_reuse_distance, 44);
 
 PIN_SIZE(struct dat_mapping, 48);
 PIN(struct dat_mapping, address, 0);

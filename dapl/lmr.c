@@ -87,6 +87,22 @@ static DAT_RETURN map_region(struct kdapl_memory *lmr, bool keyed)
 	return DAT_SUCCESS;
 }
 
+/* Drops the mutex. A removal waits for us, so writeback may too. */
+static int register_key(struct kdapl_key *key)
+{
+	struct kdapl_ia *ia = key->memory->object.ia;
+	struct kdapl_pd *pd = key->memory->pz->pd;
+	unsigned int noio;
+	int err;
+
+	kdapl_ia_unlock(ia);
+	noio = memalloc_noio_save();
+	err = kdapl_loopback_register(pd, &key->mr);
+	memalloc_noio_restore(noio);
+	kdapl_ia_lock(ia);
+	return err;
+}
+
 static DAT_RETURN register_region(struct kdapl_memory *lmr, const struct kdapl_binding *binding)
 {
 	u64 first = sg_dma_address(lmr->bytes.sg) + lmr->bytes.offset;
@@ -107,7 +123,7 @@ static DAT_RETURN register_region(struct kdapl_memory *lmr, const struct kdapl_b
 	if (key->extent.length != binding->length)
 		return BAD_ARG(3);
 	if (kdapl_mr_map(&key->mr, &key->extent, binding->start, binding->privileges) ||
-	    kdapl_loopback_register(lmr->pz->pd, &key->mr))
+	    register_key(key))
 		return OUT_OF(MEMORY_REGION);
 
 	spin_lock_irq(&lmr->lock);
@@ -211,15 +227,18 @@ static DAT_RETURN create(struct kdapl_ia *ia, DAT_LMR_PARAM *param, DAT_LMR_HAND
 	lmr->asked_privileges = param->mem_priv;
 	lmr->va_type = param->va_type;
 
+	/* Until it is published, a removal could not find it. */
+	kdapl_ia_hold_device(ia);
 	ret = set_up(lmr);
 	if (ret) {
 		kdapl_memory_revoke(lmr);
 		kdapl_memory_destroy(lmr);
-		return ret;
+	} else {
+		describe(lmr, param);
+		*handle = lmr->object.handle;
 	}
-	describe(lmr, param);
-	*handle = lmr->object.handle;
-	return DAT_SUCCESS;
+	kdapl_ia_release_device(ia);
+	return ret;
 }
 
 DAT_RETURN dat_lmr_kcreate(DAT_IA_HANDLE ia_handle, DAT_MEM_TYPE mem_type,

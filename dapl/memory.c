@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The life of an LMR or RMR, and the syncing of its bytes. */
+/* The life of an LMR or RMR. */
 #include <linux/slab.h>
 
-#include "dapl/ep.h"
+#include "dapl/memory.h"
 
 struct kdapl_memory *kdapl_memory_alloc(struct kdapl_ia *ia, struct kdapl_pz *pz,
 					enum kdapl_memory_kind kind, unsigned long creator)
@@ -16,6 +16,8 @@ struct kdapl_memory *kdapl_memory_alloc(struct kdapl_ia *ia, struct kdapl_pz *pz
 	spin_lock_init(&memory->lock);
 	seqcount_spinlock_init(&memory->seq, &memory->lock);
 	memory->kind = kind;
+	/* Only a close frees it, so its users need no record. */
+	memory->many_users = kind == KDAPL_LMR_RESERVED;
 	memory->pz = pz;
 	kdapl_use(pz);
 	for (i = 0; i < ARRAY_SIZE(memory->keys); i++) {
@@ -47,12 +49,12 @@ bool kdapl_memory_revoke(struct kdapl_memory *memory)
 
 	if (!memory->pz)
 		return false;
-	mutex_lock(&memory->pz->key_mutex);
+	kdapl_mutex_lock(&memory->pz->key_mutex);
 	for (i = 0; i < ARRAY_SIZE(memory->keys); i++) {
 		reachable |= kdapl_key_drop_mr(&memory->keys[i]);
 		list_del_init(&memory->keys[i].link);
 	}
-	mutex_unlock(&memory->pz->key_mutex);
+	kdapl_mutex_unlock(&memory->pz->key_mutex);
 	return reachable;
 }
 
@@ -86,63 +88,21 @@ void kdapl_memory_destroy(struct kdapl_memory *memory)
 DAT_RETURN kdapl_memory_free(struct kdapl_memory *memory)
 {
 	struct kdapl_ia *ia = memory->object.ia;
-	struct kdapl_ep *ep;
+	bool reachable;
 
 	if (memory->kind == KDAPL_LMR_RESERVED)
 		return FAILURE(RESERVED_LMR);
 	if (!kdapl_memory_retire(memory, false))
 		return BAD_STATE(LMR_IN_USE);
+	kdapl_memory_evict(memory);
+	reachable = kdapl_memory_revoke(memory);
 
-	/* A post checks the binding under its queue's lock, so none is missed. */
-	kdapl_for_each(ep, ia, DAT_HANDLE_TYPE_EP)
-		if (ep->config.pz == memory->pz)
-			kdapl_ep_evict(ep, memory);
-	if (kdapl_memory_revoke(memory))
+	kdapl_ia_unlock(ia);
+	if (reachable)
 		kdapl_mr_barrier(&ia->hca);
+	kdapl_object_await_upcalls(&memory->object);
+	kdapl_ia_lock(ia);
+
 	kdapl_memory_destroy(memory);
 	return DAT_SUCCESS;
-}
-
-/* Under RCU. @address is the consumer's. */
-void kdapl_memory_sync(struct kdapl_memory *memory, u64 address, u32 length, enum kdapl_sync why)
-{
-	struct kdapl_hca *hca = &memory->object.ia->hca;
-	struct kdapl_sg_cursor from;
-	unsigned long flags;
-
-	if (memory->kind == KDAPL_LMR_RESERVED) {
-		if (!kdapl_hca_gone(hca))
-			kdapl_dma_sync(hca, address, length, why);
-		return;
-	}
-	spin_lock_irqsave(&memory->lock, flags);
-	if (kdapl_binding_covers(&memory->binding, address, length)) {
-		from = memory->bytes;
-		from.offset += address - memory->binding.start;
-		kdapl_dma_sync_sg(hca, from, length, why);
-	}
-	spin_unlock_irqrestore(&memory->lock, flags);
-}
-
-/* Syncs the first @length bytes of a posted buffer. */
-void kdapl_sync_segments(struct kdapl_pz *pz, const struct ib_sge *sge, const u32 *contexts,
-			 int count, u32 length, enum kdapl_sync why)
-{
-	struct kdapl_memory *memory;
-	int i;
-
-	rcu_read_lock();
-	for (i = 0; i < count && length; i++) {
-		u32 part = min(length, sge[i].length);
-
-		if (sge[i].lkey == pz->local_key) {
-			kdapl_dma_sync(&pz->object.ia->hca, sge[i].addr, part, why);
-		} else {
-			memory = kdapl_context_find(contexts[i]);
-			if (memory)
-				kdapl_memory_sync(memory, sge[i].addr, part, why);
-		}
-		length -= part;
-	}
-	rcu_read_unlock();
 }

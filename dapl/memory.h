@@ -5,12 +5,17 @@
 
 #include <linux/overflow.h>
 #include <linux/seqlock.h>
+#include <linux/sizes.h>
 #include <linux/xarray.h>
 
 #include "dapl/ia.h"
 #include "openib/mr.h"
 
 #define KDAPL_REMOTE_RIGHTS	(DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)
+
+/* A sync may be a copy, so a longer one is not made with interrupts off. */
+#define KDAPL_MAX_LOCKED_SYNC	SZ_64K
+#define KDAPL_MEMORY_USERS	4
 
 struct kdapl_queue;
 struct kdapl_record;
@@ -20,9 +25,11 @@ struct kdapl_pz {
 	/* NULL once the device is gone */
 	struct kdapl_pd *pd;
 	u32 local_key;
+	/* Under the IA's mutex */
+	struct list_head eps;
 
 	/* Serialises the making and freeing of MRs, which EP workers do too. */
-	struct mutex key_mutex;
+	struct kdapl_mutex key_mutex;
 	/* Keys whose MR could not be replaced yet */
 	struct list_head bare_keys;
 	struct delayed_work refit_work;
@@ -94,6 +101,9 @@ struct kdapl_memory {
 	/* Posts read the binding without the lock. */
 	seqcount_spinlock_t seq;
 	struct kdapl_binding binding;
+	/* The EPs that have posted it, which its free visits; if many, it visits all. */
+	bool many_users;
+	DAT_EP_HANDLE users[KDAPL_MEMORY_USERS];
 	/* Guards the keys and all that changes with a binding. */
 	spinlock_t lock;
 
@@ -170,9 +180,25 @@ static inline bool kdapl_binding_covers(const struct kdapl_binding *binding, u64
 /* Under RCU */
 static __always_inline struct kdapl_memory *kdapl_lmr_find(DAT_LMR_CONTEXT context)
 {
-	if (unlikely(kdapl_handle_type((DAT_HANDLE)(unsigned long)context) != DAT_HANDLE_TYPE_LMR))
+	struct kdapl_object *object = kdapl_context_find(context);
+
+	if (unlikely(!object || object->type != DAT_HANDLE_TYPE_LMR))
 		return NULL;
-	return kdapl_context_find(context);
+	return container_of(object, struct kdapl_memory, object);
+}
+
+void kdapl_memory_add_user(struct kdapl_memory *memory, DAT_EP_HANDLE ep);
+
+/* Under RCU and the lock of a queue of @ep, before a post looks at the binding */
+static __always_inline void kdapl_memory_note_user(struct kdapl_memory *memory, DAT_EP_HANDLE ep)
+{
+	if (READ_ONCE(memory->users[0]) != ep && !READ_ONCE(memory->many_users))
+		kdapl_memory_add_user(memory, ep);
+}
+
+static inline bool kdapl_sync_is_long(u64 length)
+{
+	return length > KDAPL_MAX_LOCKED_SYNC;
 }
 
 /* What a region really allows when the consumer has asked for @privileges */
@@ -183,7 +209,8 @@ static inline DAT_MEM_PRIV_FLAGS kdapl_granted(DAT_MEM_PRIV_FLAGS privileges)
 	return privileges | DAT_MEM_PRIV_LOCAL_READ_FLAG;
 }
 
-void kdapl_pz_leave_device(struct kdapl_pz *pz);
+struct kdapl_pd *kdapl_pz_leave_device(struct kdapl_pz *pz);
+void kdapl_pz_close_pd(struct kdapl_ia *ia, struct kdapl_pd *pd);
 void kdapl_pz_destroy(struct kdapl_pz *pz);
 
 DAT_RETURN kdapl_check_mem_type(DAT_MEM_TYPE type);
@@ -201,9 +228,12 @@ bool kdapl_memory_retire(struct kdapl_memory *memory, bool force);
 bool kdapl_memory_revoke(struct kdapl_memory *memory);
 void kdapl_memory_unmap(struct kdapl_memory *memory);
 void kdapl_memory_destroy(struct kdapl_memory *memory);
+void kdapl_memory_evict(struct kdapl_memory *memory);
 DAT_RETURN kdapl_memory_free(struct kdapl_memory *memory);
 void kdapl_memory_sync(struct kdapl_memory *memory, u64 address, u32 length,
 		       enum kdapl_sync why);
+void kdapl_sync_triplets(const DAT_LMR_TRIPLET *segments, int count, u32 length,
+			 enum kdapl_sync why);
 void kdapl_sync_segments(struct kdapl_pz *pz, const struct ib_sge *sge, const u32 *contexts,
 			 int count, u32 length, enum kdapl_sync why);
 struct kdapl_memory *kdapl_lmr_create_reserved(struct kdapl_ia *ia);

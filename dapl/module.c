@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cno/cno.h"
 #include "dapl/debugfs.h"
-#include "dapl/ia.h"
+#include "dapl/queue.h"
 
 struct workqueue_struct *kdapl_wq, *kdapl_tidy_wq;
 
@@ -17,17 +17,17 @@ static int __init kdapl_init(void)
 	kdapl_tidy_wq = alloc_workqueue("kdapl_tidy", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!kdapl_tidy_wq)
 		goto destroy_wq;
-	err = kdapl_cno_module_init();
+	err = kdapl_submit_init();
 	if (err)
 		goto destroy_tidy_wq;
 	err = kdapl_openib_init();
 	if (err)
-		goto exit_cno;
+		goto exit_submit;
 	kdapl_debugfs_init();
 	return 0;
 
-exit_cno:
-	kdapl_cno_module_exit();
+exit_submit:
+	kdapl_submit_exit();
 destroy_tidy_wq:
 	destroy_workqueue(kdapl_tidy_wq);
 destroy_wq:
@@ -41,11 +41,12 @@ static void __exit kdapl_exit(void)
 	kdapl_debugfs_exit();
 	kdapl_ia_close_all();
 	kdapl_openib_exit();
-	kdapl_cno_module_exit();
+	kdapl_cno_workqueues_exit();
 	destroy_workqueue(kdapl_tidy_wq);
 	destroy_workqueue(kdapl_wq);
 	/* A softirq poller may still be on its way out of our code. */
 	synchronize_rcu();
+	kdapl_submit_exit();
 	kdapl_handles_exit();
 }
 module_exit(kdapl_exit);

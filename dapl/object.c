@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The life of an object, and the calls that take a handle of any type. */
 #include <linux/slab.h>
+#include <linux/wait_bit.h>
 #include <trace/events/kdapl.h>
 
+#include "cno/cno.h"
 #include "dapl/ia.h"
 
 /* Far enough from 0 that users who leave after a forced free do not matter */
@@ -25,18 +27,22 @@ void *kdapl_object_alloc(struct kdapl_ia *ia, DAT_HANDLE_TYPE type, size_t size,
 
 	if (!object)
 		return NULL;
-	object->handle = kdapl_handle_reserve(type, GFP_KERNEL);
-	if (!object->handle) {
-		kfree(object);
-		return NULL;
-	}
 	if (ia)
 		kdapl_object_get(&ia->object);
+	object->type = type;
 	object->ia = ia ?: container_of(object, struct kdapl_ia, object);
 	object->creator = creator;
 	kref_init(&object->ref);
 	INIT_LIST_HEAD(&object->link);
-	return object;
+
+	if (atomic_inc_return(&object->ia->object_count) <= KDAPL_MAX_OBJECTS)
+		object->handle = kdapl_handle_reserve();
+	else
+		pr_warn_ratelimited("%s: %s has too many objects\n", ia->hca.name, ia->owner);
+	if (object->handle)
+		return object;
+	kdapl_object_put(object);
+	return NULL;
 }
 
 static void object_release(struct kref *ref)
@@ -44,6 +50,7 @@ static void object_release(struct kref *ref)
 	struct kdapl_object *object = container_of(ref, struct kdapl_object, ref);
 	struct kdapl_object *ia = &object->ia->object;
 
+	atomic_dec(&object->ia->object_count);
 	if (ia != object)
 		kdapl_object_put(ia);
 	kfree_rcu(object, rcu);
@@ -65,7 +72,7 @@ void kdapl_object_publish_locked(struct kdapl_object *object)
 {
 	lockdep_assert_held(&object->ia->lock);
 
-	list_add_tail_rcu(&object->link, &object->ia->objects[kdapl_handle_type(object->handle)]);
+	list_add_tail_rcu(&object->link, &object->ia->objects[object->type]);
 	kdapl_handle_publish(&object->handle);
 }
 
@@ -95,8 +102,35 @@ bool kdapl_object_retire(struct kdapl_object *object, bool force)
 {
 	if (!force)
 		return !atomic_cmpxchg(&object->users, 0, RETIRED);
-	atomic_set(&object->users, RETIRED);
+	atomic_xchg(&object->users, RETIRED);
 	return true;
+}
+
+/*
+ * An upcall is going to name @object. Either a later kdapl_object_retired() is
+ * true, or the free waits for kdapl_object_unpin(). The IA's close waits too.
+ */
+void kdapl_object_pin(struct kdapl_object *object)
+{
+	atomic_inc(&object->upcalls);
+	atomic_inc(&object->ia->object.upcalls);
+	/* Pairs with the exchange in kdapl_object_retire(). */
+	smp_mb__after_atomic();
+}
+
+void kdapl_object_unpin(struct kdapl_object *object)
+{
+	if (atomic_dec_and_test(&object->upcalls))
+		wake_up_var(&object->upcalls);
+	if (atomic_dec_and_test(&object->ia->object.upcalls))
+		wake_up_var(&object->ia->object.upcalls);
+}
+
+/* Without the mutex, for a retired object. An upcall could be waiting for itself. */
+void kdapl_object_await_upcalls(struct kdapl_object *object)
+{
+	if (atomic_read_acquire(&object->upcalls) && !kdapl_in_upcall())
+		wait_var_event(&object->upcalls, !atomic_read_acquire(&object->upcalls));
 }
 
 void *kdapl_object_find_in(struct kdapl_ia *ia, DAT_HANDLE handle, DAT_HANDLE_TYPE type)
@@ -120,32 +154,40 @@ void *kdapl_object_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 	if (!object)
 		return NULL;
 
-	kdapl_ia_lock(object->ia);
-	if (!object->ia->closing && kdapl_object_find_in(object->ia, handle, type))
-		return object;
-	kdapl_object_leave(object);
+	/* Before the mutex too, which a close holds for long. */
+	if (!kdapl_object_ending(object)) {
+		kdapl_ia_lock(object->ia);
+		if (kdapl_object_find_in(object->ia, handle, type) && !kdapl_object_ending(object)) {
+			atomic_inc(&object->ia->calls);
+			return object;
+		}
+		kdapl_ia_unlock(object->ia);
+	}
+	kdapl_object_put(object);
 	return NULL;
 }
 
 void kdapl_object_leave(struct kdapl_object *object)
 {
+	if (atomic_dec_and_test(&object->ia->calls))
+		wake_up_var(&object->ia->calls);
 	kdapl_ia_unlock(object->ia);
 	kdapl_object_put(object);
 }
 
-static DAT_RETURN get_type(DAT_HANDLE handle, DAT_HANDLE_TYPE *type)
+static DAT_RETURN get_type(const struct kdapl_object *object, DAT_HANDLE_TYPE *type)
 {
-	if (!kdapl_handle_find(handle))
+	if (!object)
 		return FAILURE(INVALID_HANDLE);
 	if (!type)
 		return BAD_ARG(2);
-	*type = kdapl_handle_type(handle);
+	*type = object->type;
 	return DAT_SUCCESS;
 }
 
 DAT_RETURN dat_get_handle_type(DAT_HANDLE dat_handle, DAT_HANDLE_TYPE *handle_type)
 {
-	return kdapl_atomic_call(get_type(dat_handle, handle_type));
+	return kdapl_atomic_call(get_type(kdapl_handle_find(dat_handle), handle_type));
 }
 EXPORT_SYMBOL_GPL(dat_get_handle_type);
 

@@ -3,11 +3,11 @@
  * What every object with a handle has.
  *
  * Calls that may not sleep find their objects under RCU. Calls that sleep hold
- * the IA's mutex, under which nothing but a CR is ever destroyed. Workers and CM
- * handlers that a holder may wait for never take it, and no holder waits for an
- * upcall.
+ * the IA's mutex, and only a holder destroys anything but a CR. A call lets go of
+ * it to wait for a peer, a connection, an upcall or a grace period; a close waits
+ * for such calls. The EPs' workers and the CM handlers never take it.
  *
- * Spinlocks nest in this order: IA, EP, EVD, queue or SRQ, memory.
+ * Spinlocks nest in this order: IA, EP, async, EVD, queue or SRQ, memory.
  */
 #ifndef KDAPL_DAPL_OBJECT_H
 #define KDAPL_DAPL_OBJECT_H
@@ -25,6 +25,9 @@ struct kdapl_ia;
 /* The first member of its object */
 struct kdapl_object {
 	DAT_HANDLE handle;
+	DAT_HANDLE_TYPE type;
+	/* Running upcalls that name it; see kdapl_object_pin(). */
+	atomic_t upcalls;
 	struct kdapl_ia *ia;
 	/* Keeps the memory, and that of the IA, but nothing else. */
 	struct kref ref;
@@ -47,6 +50,9 @@ void kdapl_object_unlist(struct kdapl_object *object);
 void kdapl_object_remove(struct kdapl_object *object);
 void kdapl_object_put(struct kdapl_object *object);
 bool kdapl_object_retire(struct kdapl_object *object, bool force);
+void kdapl_object_pin(struct kdapl_object *object);
+void kdapl_object_unpin(struct kdapl_object *object);
+void kdapl_object_await_upcalls(struct kdapl_object *object);
 
 void *kdapl_object_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
 void kdapl_object_leave(struct kdapl_object *object);
@@ -54,7 +60,9 @@ void *kdapl_object_find_in(struct kdapl_ia *ia, DAT_HANDLE handle, DAT_HANDLE_TY
 
 static __always_inline void *kdapl_object_find(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 {
-	return likely(kdapl_handle_type(handle) == type) ? kdapl_handle_find(handle) : NULL;
+	struct kdapl_object *object = kdapl_handle_find(handle);
+
+	return likely(object && object->type == type) ? object : NULL;
 }
 
 static __always_inline void *kdapl_object_get_by_handle(DAT_HANDLE handle, DAT_HANDLE_TYPE type)

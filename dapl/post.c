@@ -10,8 +10,10 @@
 #define SEND_FLAGS	(KDAPL_REQUEST_FLAGS | KDAPL_SOLICITED)
 #define RECEIVE_FLAGS	(KDAPL_QUIET | DAT_COMPLETION_DEFER_FLAG)
 #define ATOMIC_SIZE	sizeof(u64)
+/* No error: the post is valid, but has to come again after its sync. */
+#define SYNC_FIRST	FAILURE(INTERNAL_ERROR)
 
-/* All that take one are inlined, so that it never exists in memory. */
+/* All that take one are inlined, so that it exists in memory only for post_synced(). */
 struct transfer {
 	u8 op;
 	DAT_COUNT count;
@@ -27,11 +29,19 @@ struct transfer {
 	u64 operand;
 	u64 swap;
 	const DAT_RMR_TRIPLET *rmr_sink;
+	bool unsynced;
 };
 
-static __always_inline struct kdapl_poster poster(const struct kdapl_queue *queue)
+static __always_inline DAT_RETURN translate(const struct kdapl_queue *queue,
+					    struct kdapl_memory *memory, u64 address, u32 length,
+					    DAT_MEM_PRIV_FLAGS needed, int position,
+					    struct ib_sge *sge)
 {
-	return (struct kdapl_poster) { queue->shape.pz, queue->ep_handle, queue->ia_handle };
+	const struct kdapl_poster poster = { queue->shape.pz, queue->ep_handle, queue->ia_handle };
+
+	if (likely(memory))
+		kdapl_memory_note_user(memory, poster.ep);
+	return kdapl_translate(poster, memory, address, length, needed, position, sge);
 }
 
 static __always_inline bool flags_valid(const struct kdapl_queue *queue, const struct transfer *t,
@@ -64,8 +74,8 @@ static __always_inline DAT_RETURN gather(struct kdapl_queue *queue, struct kdapl
 
 		if (unlikely(!length))
 			continue;
-		ret = kdapl_translate(poster(queue), kdapl_lmr_find(context),
-				      segment->virtual_address, length, needed, 3, sge);
+		ret = translate(queue, kdapl_lmr_find(context), segment->virtual_address, length,
+				needed, 3, sge);
 		if (unlikely(ret))
 			return ret;
 		if (limit == U64_MAX || *total < limit) {
@@ -78,18 +88,21 @@ static __always_inline DAT_RETURN gather(struct kdapl_queue *queue, struct kdapl
 	return DAT_SUCCESS;
 }
 
-static __always_inline void add(struct kdapl_queue *queue, struct kdapl_record *record,
-				const struct transfer *t, u32 length, u8 count)
+static __always_inline DAT_RETURN add(struct kdapl_queue *queue, struct kdapl_record *record,
+				      const struct transfer *t, u32 length, u8 count)
 {
 	u8 flags = kdapl_transfer_flags(t->op, (u8)t->flags | t->own_flags);
 
+	if (t->unsynced && kdapl_sync_is_long(length))
+		return SYNC_FIRST;
 	record->event.entry.length = length;
 	kdapl_queue_add(queue, record, t->op, t->cookie.as_64, flags, count);
+	return DAT_SUCCESS;
 }
 
 static __always_inline void aim(struct kdapl_record *record, const DAT_RMR_TRIPLET *remote)
 {
-	record->remote_address = remote->virtual_address;
+	record->event.remote_address = remote->virtual_address;
 	record->event.entry.key = remote->rmr_context;
 }
 
@@ -116,8 +129,7 @@ static __always_inline DAT_RETURN fill_message(struct kdapl_queue *queue, const 
 		return FAILURE(LENGTH_ERROR);
 
 	record->event.entry.key = t->value;
-	add(queue, record, t, total, count);
-	return DAT_SUCCESS;
+	return add(queue, record, t, total, count);
 }
 
 static __always_inline DAT_RETURN fill_write(struct kdapl_queue *queue, const struct transfer *t)
@@ -146,8 +158,7 @@ static __always_inline DAT_RETURN fill_write(struct kdapl_queue *queue, const st
 	aim(record, t->remote);
 	if (immediate)
 		record->event.entry.immediate = t->value;
-	add(queue, record, t, total, count);
-	return DAT_SUCCESS;
+	return add(queue, record, t, total, count);
 }
 
 static DAT_RETURN gather_rmr(struct kdapl_queue *queue, struct kdapl_record *record,
@@ -161,8 +172,8 @@ static DAT_RETURN gather_rmr(struct kdapl_queue *queue, struct kdapl_record *rec
 	*total = sink->segment_length;
 	if (!*total)
 		return DAT_SUCCESS;
-	ret = kdapl_translate(poster(queue), key ? key->memory : NULL, sink->virtual_address,
-			      sink->segment_length, needed, 2, record->sge);
+	ret = translate(queue, key ? key->memory : NULL, sink->virtual_address,
+			sink->segment_length, needed, 2, record->sge);
 	if (ret)
 		return ret;
 	if (record->sge->lkey != sink->rmr_context)
@@ -209,8 +220,7 @@ static __always_inline DAT_RETURN fill_read(struct kdapl_queue *queue, const str
 		return FAILURE(LENGTH_ERROR);
 
 	aim(record, t->remote);
-	add(queue, record, t, length, count);
-	return DAT_SUCCESS;
+	return add(queue, record, t, length, count);
 }
 
 static __always_inline DAT_RETURN fill_atomic(struct kdapl_queue *queue, const struct transfer *t)
@@ -233,9 +243,9 @@ static __always_inline DAT_RETURN fill_atomic(struct kdapl_queue *queue, const s
 	record = kdapl_queue_room(queue, 0);
 	if (!record)
 		return KDAPL_QUEUE_FULL;
-	ret = kdapl_translate(poster(queue), kdapl_lmr_find(result->lmr_context),
-			      result->virtual_address, ATOMIC_SIZE, DAT_MEM_PRIV_LOCAL_WRITE_FLAG,
-			      result_position, &record->atomic.result);
+	ret = translate(queue, kdapl_lmr_find(result->lmr_context), result->virtual_address,
+			ATOMIC_SIZE, DAT_MEM_PRIV_LOCAL_WRITE_FLAG, result_position,
+			&record->atomic.result);
 	if (ret)
 		return ret;
 
@@ -243,8 +253,7 @@ static __always_inline DAT_RETURN fill_atomic(struct kdapl_queue *queue, const s
 	record->atomic.operand = t->operand;
 	record->atomic.swap = t->swap;
 	aim(record, t->remote);
-	add(queue, record, t, ATOMIC_SIZE, 1);
-	return DAT_SUCCESS;
+	return add(queue, record, t, ATOMIC_SIZE, 1);
 }
 
 static DAT_RETURN check_capability(const struct kdapl_queue *queue, u32 capability)
@@ -272,6 +281,35 @@ static __always_inline DAT_RETURN fill(struct kdapl_queue *queue, const struct t
 	}
 }
 
+static void sync_transfer(struct kdapl_ia *ia, const struct transfer *t)
+{
+	u32 length = t->op == DAT_DTO_RDMA_READ ? t->remote->segment_length : U32_MAX;
+	struct kdapl_key *key;
+
+	if (!t->rmr_sink) {
+		kdapl_sync_triplets(t->segments, t->count, length,
+				    kdapl_op_sinks(t->op) ? KDAPL_SYNC_SINK : KDAPL_SYNC_SOURCE);
+		return;
+	}
+	key = xa_load(&ia->keys, kdapl_rkey_index(t->rmr_sink->rmr_context));
+	if (key)
+		kdapl_memory_sync(key->memory, t->rmr_sink->virtual_address, length,
+				  KDAPL_SYNC_SINK);
+}
+
+/* A long transfer is checked, synced with interrupts as the caller had them, and added. */
+static noinline DAT_RETURN post_synced(struct kdapl_queue *queue, struct transfer t, bool to_rmr)
+{
+	DAT_RETURN ret;
+
+	for (t.unsynced = true;; t.unsynced = false) {
+		ret = kdapl_queue_post(queue, t.flags, fill(queue, &t, to_rmr));
+		if (ret != SYNC_FIRST)
+			return ret;
+		sync_transfer(queue->ep->object.ia, &t);
+	}
+}
+
 static __always_inline DAT_RETURN post(DAT_EP_HANDLE handle, const struct transfer *t, bool to_rmr)
 {
 	struct kdapl_ep *ep = kdapl_find(handle, EP);
@@ -280,6 +318,8 @@ static __always_inline DAT_RETURN post(DAT_EP_HANDLE handle, const struct transf
 	if (unlikely(!ep))
 		return BAD_HANDLE(EP);
 	queue = t->op == DAT_DTO_RECEIVE ? &ep->receives : &ep->requests;
+	if (unlikely(queue->need_sync))
+		return post_synced(queue, *t, to_rmr);
 	return kdapl_queue_post(queue, t->flags, fill(queue, t, to_rmr));
 }
 

@@ -22,7 +22,8 @@ static DAT_RETURN create(struct kdapl_ia *ia, DAT_PZ_HANDLE *handle, unsigned lo
 
 	pz->pd = pd;
 	pz->local_key = kdapl_pd_local_key(pd);
-	mutex_init(&pz->key_mutex);
+	INIT_LIST_HEAD(&pz->eps);
+	kdapl_mutex_init(&pz->key_mutex);
 	INIT_LIST_HEAD(&pz->bare_keys);
 	INIT_DELAYED_WORK(&pz->refit_work, kdapl_keys_refit);
 	*handle = kdapl_object_publish(&pz->object);
@@ -39,19 +40,33 @@ DAT_RETURN dat_pz_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE *pz_handle)
 }
 EXPORT_SYMBOL_GPL(dat_pz_create);
 
-/* For when its connections have ended and its keys are revoked */
-void kdapl_pz_leave_device(struct kdapl_pz *pz)
+/* For when its connections have ended and its keys are revoked. Returns the PD, if any. */
+struct kdapl_pd *kdapl_pz_leave_device(struct kdapl_pz *pz)
 {
+	struct kdapl_pd *pd = pz->pd;
+
 	cancel_delayed_work_sync(&pz->refit_work);
-	if (pz->pd)
-		kdapl_pd_close(pz->pd);
 	pz->pd = NULL;
+	return pd;
 }
 
+/* Drops the mutex, since a PD may have a connection to itself. */
+void kdapl_pz_close_pd(struct kdapl_ia *ia, struct kdapl_pd *pd)
+{
+	kdapl_ia_unlock(ia);
+	kdapl_pd_close(pd);
+	kdapl_ia_lock(ia);
+}
+
+/* Drops the mutex. */
 void kdapl_pz_destroy(struct kdapl_pz *pz)
 {
-	kdapl_pz_leave_device(pz);
+	struct kdapl_pd *pd = kdapl_pz_leave_device(pz);
+	struct kdapl_ia *ia = pz->object.ia;
+
 	kdapl_object_remove(&pz->object);
+	if (pd)
+		kdapl_pz_close_pd(ia, pd);
 }
 
 static DAT_RETURN free_pz(struct kdapl_pz *pz)

@@ -75,6 +75,17 @@ bool kdapl_queue_in_backlog(struct kdapl_queue *queue)
 	return false;
 }
 
+/* Under the lock of @evd: takes the records out of its backlog, if they are there. */
+void kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd)
+{
+	u32 i;
+
+	if (queue->shape.evd != evd)
+		return;
+	for (i = 0; i <= queue->shape.mask && kdapl_ring_has_backlog(&evd->ring); i++)
+		kdapl_ring_unlink(&evd->ring, &kdapl_record_at(queue, i)->event);
+}
+
 /* Moves the held records, which must fit. @shape returns the old one. */
 void kdapl_queue_reshape(struct kdapl_queue *queue, struct kdapl_queue_shape *shape)
 {
@@ -103,6 +114,14 @@ void kdapl_queue_doom(struct kdapl_queue *queue)
 
 	queue->posted = queue->head;
 	queue->doomed = queue->head - queue->tail;
+}
+
+/* Under the EP's lock. A @context of 0 blames nothing. */
+void kdapl_queue_blame(struct kdapl_queue *queue, DAT_LMR_CONTEXT context)
+{
+	spin_lock(&queue->lock);
+	queue->blamed = context;
+	spin_unlock(&queue->lock);
 }
 
 static void forget_lmr(struct kdapl_queue *queue)

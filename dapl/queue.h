@@ -45,7 +45,6 @@ enum kdapl_key_action {
 /* One post. The contexts of its segments follow the room for the segments. */
 struct kdapl_record {
 	struct kdapl_event event;
-	u64 remote_address;
 	union {
 		DECLARE_FLEX_ARRAY(struct ib_sge, sge);
 		struct {
@@ -107,6 +106,8 @@ enum {
 	KDAPL_CARE_FAILED	= BIT(3),
 	/* The EP is being freed. */
 	KDAPL_CARE_DISCARD	= BIT(4),
+	/* The oldest record waits for kdapl_queue_sync_oldest(). */
+	KDAPL_CARE_SYNC		= BIT(5),
 };
 
 /*
@@ -251,15 +252,19 @@ void kdapl_queue_init(struct kdapl_queue *queue, struct kdapl_ep *ep, bool recei
 int kdapl_queue_shape_alloc(struct kdapl_queue_shape *shape, DAT_EP_HANDLE handle);
 bool kdapl_queue_fits(struct kdapl_queue *queue, const struct kdapl_queue_shape *shape);
 bool kdapl_queue_in_backlog(struct kdapl_queue *queue);
+void kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd);
 void kdapl_queue_reshape(struct kdapl_queue *queue, struct kdapl_queue_shape *shape);
 void kdapl_queue_set_mode(struct kdapl_queue *queue, DAT_RETURN refusal, bool flushing);
 void kdapl_queue_set_qp(struct kdapl_queue *queue, struct ib_qp *qp);
 void kdapl_queue_doom(struct kdapl_queue *queue);
+void kdapl_queue_blame(struct kdapl_queue *queue, DAT_LMR_CONTEXT context);
 int kdapl_queue_uses(struct kdapl_queue *queue, const struct kdapl_memory *memory,
 		     bool *only_unreported);
 bool kdapl_record_uses(struct kdapl_queue *queue, struct kdapl_record *record,
 		       DAT_LMR_CONTEXT context);
 
+int kdapl_submit_init(void);
+void kdapl_submit_exit(void);
 void kdapl_queue_submit(struct kdapl_queue *queue);
 void kdapl_queue_submit_failed(struct kdapl_queue *queue, int err) __cold;
 bool kdapl_queue_push(struct kdapl_queue *queue);
@@ -272,6 +277,8 @@ void kdapl_complete_batch(struct kdapl_evd *evd, const struct kdapl_sinks *sinks
 void kdapl_queue_lost_cq(struct kdapl_sink *sink);
 void kdapl_queue_set_care(struct kdapl_queue *queue, u32 set, u32 clear);
 bool kdapl_queue_reap(struct kdapl_queue *queue);
+bool kdapl_queue_make_room(struct kdapl_queue *queue);
+void kdapl_queue_sync_oldest(struct kdapl_queue *queue);
 bool kdapl_queue_accounted(struct kdapl_queue *queue);
 void kdapl_queue_judge(struct kdapl_queue *queue);
 bool kdapl_queue_flush(struct kdapl_queue *queue);
@@ -309,7 +316,7 @@ static __always_inline void kdapl_queue_unlock(struct kdapl_queue *queue, bool d
 		__result = __queue->refusal ?: (fill);				\
 		kdapl_queue_unlock(__queue, !__result &&			\
 				   (post_flags) & DAT_COMPLETION_DEFER_FLAG, __flags); \
-	} while (unlikely(__result == KDAPL_QUEUE_FULL) && kdapl_queue_reap(__queue)); \
+	} while (unlikely(__result == KDAPL_QUEUE_FULL) && kdapl_queue_make_room(__queue)); \
 	__result;								\
 })
 

@@ -8,13 +8,16 @@ const DAT_HANDLE_TYPE kdapl_sp_types[] = {
 	DAT_HANDLE_TYPE_PSP, DAT_HANDLE_TYPE_RSP, DAT_HANDLE_TYPE_CSP,
 };
 
+/* In &kdapl_sp.closing */
+enum { CLOSE_QUEUED, CLOSE_DONE };
+
 struct sp_spec {
 	DAT_HANDLE_TYPE type;
 	/* 0 for any */
 	DAT_CONN_QUAL qualifier;
 	DAT_EVD_HANDLE evd;
 	bool makes_eps;
-	struct kdapl_ep *ep;
+	DAT_EP_HANDLE ep;
 	const DAT_COMM *comm;
 	union kdapl_addr address;
 	unsigned long creator;
@@ -32,21 +35,44 @@ void kdapl_sp_stop_taking(struct kdapl_sp *sp)
 	}
 }
 
-void kdapl_sp_close_spent(struct kdapl_ia *ia)
+void kdapl_sp_retire(struct kdapl_sp *sp)
 {
-	struct kdapl_sp *sp;
-
-	kdapl_for_each(sp, ia, DAT_HANDLE_TYPE_RSP)
-		if (!READ_ONCE(sp->dispatcher))
-			kdapl_listener_close(&sp->listener);
-}
-
-void kdapl_sp_destroy(struct kdapl_sp *sp)
-{
-	kdapl_listener_close(&sp->listener);
+	kdapl_object_retire(&sp->object, true);
 	spin_lock_irq(&sp->object.ia->lock);
 	kdapl_sp_stop_taking(sp);
 	spin_unlock_irq(&sp->object.ia->lock);
+}
+
+static void close_work(struct work_struct *work)
+{
+	struct kdapl_sp *sp = container_of(work, struct kdapl_sp, close_work);
+	unsigned int noio = memalloc_noio_save();
+
+	kdapl_listener_close(&sp->listener);
+	memalloc_noio_restore(noio);
+	set_bit(CLOSE_DONE, &sp->closing);
+	kdapl_ia_release_device(sp->object.ia);
+	kdapl_object_put(&sp->object);
+}
+
+/* Any context */
+void kdapl_sp_close_soon(struct kdapl_sp *sp)
+{
+	if (test_and_set_bit(CLOSE_QUEUED, &sp->closing))
+		return;
+	kdapl_object_get(&sp->object);
+	kdapl_ia_hold_device(sp->object.ia);
+	queue_work(kdapl_tidy_wq, &sp->close_work);
+}
+
+/* Drops the mutex: closing a listener takes a grace period. */
+static void destroy(struct kdapl_sp *sp)
+{
+	kdapl_sp_retire(sp);
+	kdapl_ia_unlock(sp->object.ia);
+	kdapl_listener_close(&sp->listener);
+	kdapl_object_await_upcalls(&sp->object);
+	kdapl_ia_lock(sp->object.ia);
 	kdapl_object_remove(&sp->object);
 }
 
@@ -74,13 +100,61 @@ static DAT_RETURN listen_error(const struct sp_spec *spec, int err)
 	return err == -EADDRNOTAVAIL || err == -EINVAL ? BAD_ADDRESS(UNREACHABLE) : OUT_OF(DEVICE);
 }
 
-/* Requests are refused until here, so a failed call has had none. */
-static DAT_RETURN start_taking(struct kdapl_sp *sp, struct kdapl_dispatcher *dispatcher,
-			       struct kdapl_ep *ep)
+/* With a reference: the RSP that has had its request but may still hold @port, or NULL */
+static struct kdapl_sp *get_spent(struct kdapl_ia *ia, u16 port)
+{
+	struct kdapl_sp *sp;
+
+	kdapl_for_each(sp, ia, DAT_HANDLE_TYPE_RSP) {
+		if (sp->listener.port == port && !READ_ONCE(sp->dispatcher) &&
+		    !test_bit(CLOSE_DONE, &sp->closing)) {
+			kdapl_object_get(&sp->object);
+			return sp;
+		}
+	}
+	return NULL;
+}
+
+/* Drops the mutex. A removal waits for us, so writeback may too. */
+static int listen(struct kdapl_sp *sp, const union kdapl_addr *address, u16 port)
 {
 	struct kdapl_ia *ia = sp->object.ia;
+	struct kdapl_sp *spent = get_spent(ia, port);
+	unsigned int noio;
+	int err;
+
+	kdapl_ia_hold_device(ia);
+	kdapl_ia_unlock(ia);
+	noio = memalloc_noio_save();
+	if (spent) {
+		kdapl_listener_close(&spent->listener);
+		set_bit(CLOSE_DONE, &spent->closing);
+		kdapl_object_put(&spent->object);
+	}
+	err = kdapl_listen(&sp->listener, &ia->hca, address, port, kdapl_cr_arrived);
+	memalloc_noio_restore(noio);
+	kdapl_ia_release_device(ia);
+	kdapl_ia_lock(ia);
+	return err;
+}
+
+/*
+ * Requests are refused until here, so a failed call has had none. What was checked
+ * before listen() may have changed.
+ */
+static DAT_RETURN start_taking(struct kdapl_sp *sp)
+{
+	struct kdapl_ia *ia = sp->object.ia;
+	struct kdapl_dispatcher *dispatcher = kdapl_find_in(ia, sp->evd_handle, EVD);
+	struct kdapl_ep *ep = kdapl_find_in(ia, sp->ep_handle, EP);
 	DAT_RETURN ret = DAT_SUCCESS;
 
+	if (!dispatcher)
+		return BAD_HANDLE(EVD_CR);
+	if (sp->ep_handle && !ep)
+		return BAD_HANDLE(EP);
+	if (kdapl_ia_gone(ia))
+		return OUT_OF(DEVICE);
 	spin_lock_irq(&ia->lock);
 	if (ep) {
 		spin_lock(&ep->lock);
@@ -102,14 +176,13 @@ static DAT_RETURN start_taking(struct kdapl_sp *sp, struct kdapl_dispatcher *dis
 static DAT_RETURN create(struct kdapl_ia *ia, const struct sp_spec *spec, DAT_CONN_QUAL *chosen,
 			 DAT_HANDLE *handle)
 {
-	struct kdapl_dispatcher *dispatcher = kdapl_dispatcher_find(ia, spec->evd, DAT_EVD_CR_FLAG);
 	bool one_address = spec->comm && !kdapl_addr_is_any(&spec->address);
 	const union kdapl_addr *address = one_address ? &spec->address : NULL;
 	struct kdapl_sp *sp;
 	DAT_RETURN ret;
 	int err;
 
-	if (!dispatcher)
+	if (!kdapl_dispatcher_find(ia, spec->evd, DAT_EVD_CR_FLAG))
 		return BAD_HANDLE(EVD_CR);
 	if (!handle)
 		return BAD_ARG(5);
@@ -125,19 +198,19 @@ static DAT_RETURN create(struct kdapl_ia *ia, const struct sp_spec *spec, DAT_CO
 		return OUT_OF(MEMORY);
 	sp->makes_eps = spec->makes_eps;
 	sp->evd_handle = spec->evd;
-	sp->ep_handle = kdapl_handle_of(spec->ep);
+	sp->ep_handle = spec->ep;
+	INIT_WORK(&sp->close_work, close_work);
 
-	err = kdapl_listen(&sp->listener, &ia->hca, address, kdapl_qualifier_port(spec->qualifier),
-			   kdapl_cr_arrived);
+	err = listen(sp, address, kdapl_qualifier_port(spec->qualifier));
 	sp->qualifier = spec->qualifier ?: sp->listener.port;
 	if (spec->comm) {
 		sp->comm = *spec->comm;
 		sp->address = spec->address;
 		kdapl_addr_set_port(&sp->address, sp->qualifier);
 	}
-	ret = err ? listen_error(spec, err) : start_taking(sp, dispatcher, spec->ep);
+	ret = err ? listen_error(spec, err) : start_taking(sp);
 	if (ret) {
-		kdapl_sp_destroy(sp);
+		destroy(sp);
 		return ret;
 	}
 	if (chosen)
@@ -193,9 +266,9 @@ static DAT_RETURN create_rsp(struct kdapl_ia *ia, struct sp_spec *spec, DAT_EP_H
 {
 	if (!spec->qualifier)
 		return BAD_ARG(2);
-	spec->ep = kdapl_find_in(ia, ep, EP);
-	if (ep && !spec->ep)
+	if (ep && !kdapl_find_in(ia, ep, EP))
 		return BAD_HANDLE(EP);
+	spec->ep = ep;
 	return create(ia, spec, NULL, handle);
 }
 
@@ -250,7 +323,7 @@ static DAT_RETURN free_sp(struct kdapl_sp *sp, DAT_RETURN bad_handle)
 {
 	if (!sp)
 		return bad_handle;
-	kdapl_sp_destroy(sp);
+	destroy(sp);
 	kdapl_object_leave(&sp->object);
 	return DAT_SUCCESS;
 }

@@ -13,6 +13,9 @@ struct kdapl_sp {
 	/* An RSP's EP, until the request takes it over */
 	struct kdapl_ep *ep;
 	bool makes_eps;
+	/* Closes the listener for those who cannot wait. */
+	struct work_struct close_work;
+	unsigned long closing;
 
 	DAT_CONN_QUAL qualifier;
 	DAT_EVD_HANDLE evd_handle;
@@ -28,8 +31,10 @@ struct kdapl_cr {
 	/* NULL once it is answered, or the device is gone */
 	struct kdapl_conn *conn;
 	struct kdapl_ep *ep;
-	/* Its event was dropped, so nobody will answer it. */
-	bool orphaned;
+	/* Where its event is queued */
+	struct kdapl_dispatcher *dispatcher;
+	/* If that is dropped, so that nobody will answer it */
+	struct llist_node orphan_link;
 
 	DAT_HANDLE sp_handle;
 	DAT_EP_HANDLE ep_handle;
@@ -44,12 +49,13 @@ struct kdapl_cr {
 extern const DAT_HANDLE_TYPE kdapl_sp_types[3];
 
 void kdapl_sp_stop_taking(struct kdapl_sp *sp);
-void kdapl_sp_close_spent(struct kdapl_ia *ia);
-void kdapl_sp_destroy(struct kdapl_sp *sp);
+void kdapl_sp_retire(struct kdapl_sp *sp);
+void kdapl_sp_close_soon(struct kdapl_sp *sp);
 struct kdapl_sp *kdapl_sp_find(struct kdapl_ia *ia, DAT_CONN_QUAL qualifier);
 
 int kdapl_cr_arrived(struct kdapl_listener *listener, struct kdapl_conn *conn);
-void kdapl_cr_reject_all(struct kdapl_ia *ia, bool only_orphans);
+void kdapl_cr_reject_orphans(struct kdapl_ia *ia);
+void kdapl_cr_reject_all(struct kdapl_ia *ia);
 void kdapl_cr_hang_up_all(struct kdapl_ia *ia);
 
 /* Under the IA's spinlock: an RSP or its request lets go of the consumer's EP. */

@@ -8,30 +8,35 @@
 
 /* So that most resizes fit the device's queue as it is */
 #define MIN_RQ_SIZE	256U
+#define FEED_BUDGET	64
 
 struct block {
 	struct list_head link;
 	u64 buffers[];
 };
 
-/* Under the lock: hands waiting buffers to the device. */
-void kdapl_srq_feed(struct kdapl_srq *srq)
+/* Under the lock: hands waiting buffers to the device. Returns true if it can take more. */
+bool kdapl_srq_feed(struct kdapl_srq *srq)
 {
 	struct kdapl_srq_buffer *buffer, *next;
+	int budget = FEED_BUDGET;
 
 	list_for_each_entry_safe(buffer, next, &srq->waiting, link) {
 		if (!srq->rq || srq->posted_count >= srq->rq_size)
-			return;
-		if (srq->object.ia->hca.need_sync)
+			return false;
+		if (!budget--)
+			return true;
+		if (srq->object.ia->hca.need_sync && !kdapl_sync_is_long(buffer->size))
 			kdapl_sync_segments(srq->pz, buffer->sge, kdapl_buffer_contexts(buffer),
 					    buffer->result.segments, U32_MAX, KDAPL_SYNC_SINK);
 		if (kdapl_shared_rq_post(srq->rq, (uintptr_t)buffer, buffer->sge,
 					 buffer->result.segments))
-			return;
+			return false;
 		buffer->sequence = srq->next_sequence++;
 		list_move_tail(&buffer->link, &srq->posted);
 		srq->posted_count++;
 	}
+	return false;
 }
 
 static void unpin(struct kdapl_srq_buffer *buffer)
@@ -59,7 +64,10 @@ static void replace_rq(struct kdapl_srq *srq, struct kdapl_shared_rq *rq, u32 si
 	srq->rq_size = size;
 	list_splice_init(&srq->posted, &srq->waiting);
 	srq->posted_count = 0;
-	kdapl_srq_feed(srq);
+	while (kdapl_srq_feed(srq)) {
+		spin_unlock_irq(&srq->lock);
+		spin_lock_irq(&srq->lock);
+	}
 	spin_unlock_irq(&srq->lock);
 	if (rq)
 		kdapl_shared_rq_put(rq);
@@ -108,26 +116,46 @@ static int reserve(struct kdapl_srq *srq, u32 size)
 	return 0;
 }
 
+static void announce_low(struct kdapl_srq *srq)
+{
+	kdapl_async_post(&srq->object, &srq->low_event, DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR,
+			 DAT_SRQ_LOW_WATERMARK_EVENT, 0);
+}
+
 static void report_low(struct work_struct *work)
 {
-	kdapl_async_post(&container_of(work, struct kdapl_srq, low_work)->object,
-			 DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, DAT_SRQ_LOW_WATERMARK_EVENT, 0);
+	struct kdapl_srq *srq = container_of(work, struct kdapl_srq, low_work);
+	bool due = false;
+
+	spin_lock_irq(&srq->lock);
+	swap(due, srq->low_due);
+	spin_unlock_irq(&srq->lock);
+	if (due)
+		announce_low(srq);
 }
 
 void kdapl_srq_leave_device(struct kdapl_srq *srq)
 {
-	mutex_lock(&srq->mutex);
+	kdapl_mutex_lock(&srq->mutex);
 	replace_rq(srq, NULL, 0);
-	mutex_unlock(&srq->mutex);
+	kdapl_mutex_unlock(&srq->mutex);
 }
 
+bool kdapl_srq_retire(struct kdapl_srq *srq, bool force)
+{
+	if (!kdapl_object_retire(&srq->object, force))
+		return false;
+	kdapl_async_withdraw(&srq->object, &srq->low_event, 1);
+	return true;
+}
+
+/* For an SRQ that is retired, or was never published */
 void kdapl_srq_destroy(struct kdapl_srq *srq)
 {
 	struct kdapl_srq_buffer *buffer;
 	struct block *block, *next;
 
-	kdapl_object_retire(&srq->object, true);
-	/* Posts look at that under the lock, which this takes. */
+	/* Posts see it retired under the lock, which this takes. */
 	kdapl_srq_leave_device(srq);
 	cancel_work_sync(&srq->low_work);
 	list_for_each_entry(buffer, &srq->waiting, link)
@@ -152,7 +180,7 @@ static struct kdapl_srq *alloc_srq(struct kdapl_pz *pz, const DAT_SRQ_ATTR *attr
 	srq->segments = attr->max_recv_iov;
 	srq->low_watermark = attr->low_watermark;
 	srq->low_armed = attr->low_watermark;
-	mutex_init(&srq->mutex);
+	kdapl_mutex_init(&srq->mutex);
 	spin_lock_init(&srq->lock);
 	INIT_LIST_HEAD(&srq->claims);
 	INIT_LIST_HEAD(&srq->blocks);
@@ -215,8 +243,11 @@ EXPORT_SYMBOL_GPL(dat_srq_create);
 
 static DAT_RETURN free_srq(struct kdapl_srq *srq)
 {
-	if (!kdapl_object_retire(&srq->object, false))
+	if (!kdapl_srq_retire(srq, false))
 		return BAD_STATE(SRQ_IN_USE);
+	kdapl_ia_unlock(srq->object.ia);
+	kdapl_object_await_upcalls(&srq->object);
+	kdapl_ia_lock(srq->object.ia);
 	kdapl_srq_destroy(srq);
 	return DAT_SUCCESS;
 }
@@ -280,12 +311,13 @@ static DAT_RETURN add_segment(struct kdapl_srq_buffer *buffer, const DAT_LMR_TRI
 	if (!kdapl_object_use(&lmr->object))
 		return kdapl_privileges_error(needed);
 	kdapl_buffer_contexts(buffer)[buffer->result.segments++] = segment->lmr_context;
-	buffer->result.length += segment->segment_length;
+	buffer->size = min_t(u64, (u64)buffer->size + segment->segment_length, U32_MAX);
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN post_locked(struct kdapl_srq *srq, DAT_COUNT count,
-			      const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie)
+/* Fills the first spare buffer, and pins the LMRs of its segments. */
+static DAT_RETURN fill(struct kdapl_srq *srq, DAT_COUNT count, const DAT_LMR_TRIPLET *segments,
+		       struct kdapl_srq_buffer **filled)
 {
 	struct kdapl_srq_buffer *buffer;
 	DAT_RETURN ret;
@@ -296,7 +328,8 @@ static DAT_RETURN post_locked(struct kdapl_srq *srq, DAT_COUNT count,
 	if (srq->outstanding >= srq->size)
 		return OUT_OF(MEMORY);
 	buffer = list_first_entry(&srq->spare, struct kdapl_srq_buffer, link);
-	buffer->result = (struct kdapl_entry) { .cookie = cookie.as_64 };
+	buffer->result = (struct kdapl_entry) {};
+	buffer->size = 0;
 	for (i = 0; i < count; i++) {
 		ret = segments[i].segment_length ? add_segment(buffer, &segments[i]) : DAT_SUCCESS;
 		if (ret) {
@@ -304,20 +337,29 @@ static DAT_RETURN post_locked(struct kdapl_srq *srq, DAT_COUNT count,
 			return ret;
 		}
 	}
+	*filled = buffer;
+	return DAT_SUCCESS;
+}
 
+static void add(struct kdapl_srq_buffer *buffer, DAT_DTO_COOKIE cookie)
+{
+	struct kdapl_srq *srq = buffer->srq;
+
+	buffer->result.cookie = cookie.as_64;
+	buffer->result.length = buffer->size;
 	buffer->id = srq->next_id++;
 	trace_kdapl_post(srq->object.handle, kdapl_buffer_trace_id(buffer), DAT_DTO_RECEIVE,
-			 buffer->result.length, cookie.as_64);
+			 buffer->size, cookie.as_64);
 	list_move_tail(&buffer->link, &srq->waiting);
 	srq->available++;
 	srq->outstanding++;
 	kdapl_srq_feed(srq);
-	return DAT_SUCCESS;
 }
 
 static DAT_RETURN post(struct kdapl_srq *srq, DAT_COUNT count, const DAT_LMR_TRIPLET *segments,
 		       DAT_DTO_COOKIE cookie)
 {
+	struct kdapl_srq_buffer *buffer;
 	unsigned long flags;
 	DAT_RETURN ret;
 
@@ -328,7 +370,17 @@ static DAT_RETURN post(struct kdapl_srq *srq, DAT_COUNT count, const DAT_LMR_TRI
 	if (count && !segments)
 		return BAD_ARG(3);
 	spin_lock_irqsave(&srq->lock, flags);
-	ret = post_locked(srq, count, segments, cookie);
+	ret = fill(srq, count, segments, &buffer);
+	/* As for an EP: checked, synced with interrupts as the caller had them, and added */
+	if (!ret && srq->object.ia->hca.need_sync && kdapl_sync_is_long(buffer->size)) {
+		unpin(buffer);
+		spin_unlock_irqrestore(&srq->lock, flags);
+		kdapl_sync_triplets(segments, count, U32_MAX, KDAPL_SYNC_SINK);
+		spin_lock_irqsave(&srq->lock, flags);
+		ret = fill(srq, count, segments, &buffer);
+	}
+	if (!ret)
+		add(buffer, cookie);
 	spin_unlock_irqrestore(&srq->lock, flags);
 	return ret;
 }
@@ -371,19 +423,21 @@ EXPORT_SYMBOL_GPL(dat_srq_resize);
 
 static DAT_RETURN set_low_watermark(struct kdapl_srq *srq, DAT_COUNT watermark)
 {
-	bool low;
+	bool low, due = false;
 
 	if ((u32)watermark > srq->size)
 		return BAD_ARG(2);
-	/* Each setting has its own event. */
-	flush_work(&srq->low_work);
 	spin_lock_irq(&srq->lock);
+	swap(due, srq->low_due);
 	low = srq->available < watermark;
 	srq->low_watermark = watermark;
 	srq->low_armed = !low;
 	spin_unlock_irq(&srq->lock);
+	/* Each setting has its own event. */
+	if (due)
+		announce_low(srq);
 	if (low)
-		report_low(&srq->low_work);
+		announce_low(srq);
 	return DAT_SUCCESS;
 }
 

@@ -2,7 +2,7 @@
 #ifndef KDAPL_DAPL_SRQ_H
 #define KDAPL_DAPL_SRQ_H
 
-#include <linux/hashtable.h>
+#include <linux/rbtree.h>
 
 #include "dapl/memory.h"
 #include "evd/evd.h"
@@ -12,10 +12,11 @@
 struct kdapl_srq_member {
 	struct kdapl_srq *srq;
 	/* While it has a QP */
-	struct hlist_node node;
+	struct rb_node node;
+	struct rb_node floor_node;
 	const struct ib_qp *qp;
 	struct kdapl_srq_claim *claim;
-	/* Buffers whose events wait for ESTABLISHED, or after a failure for the end */
+	/* Buffers whose events wait for ESTABLISHED, a long sync, or after a failure the end */
 	struct list_head parked;
 	bool gated;
 	bool failed;
@@ -25,6 +26,7 @@ struct kdapl_srq_member {
 	int held;
 	int soft_watermark;
 	int hard_watermark;
+	bool soft_watermark_due;
 };
 
 /* It may complete in any CQ, so its address is its work request's id. */
@@ -37,6 +39,9 @@ struct kdapl_srq_buffer {
 	/* Its place in the device's queue, and its name in traces */
 	u64 sequence;
 	u32 id;
+	u32 size;
+	/* Its message waits for the worker to sync it. */
+	bool unsynced;
 	/* The contexts follow. Each segment is a use of its LMR. */
 	struct ib_sge sge[];
 };
@@ -58,7 +63,7 @@ struct kdapl_srq {
 	 * Guards the claims and changes of @rq. Held while a member's QP is made
 	 * or destroyed, so that no completion can name another QP's address.
 	 */
-	struct mutex mutex;
+	struct kdapl_mutex mutex;
 	struct list_head claims;
 	/* Arrays of buffers, under the IA's mutex */
 	struct list_head blocks;
@@ -81,11 +86,15 @@ struct kdapl_srq {
 	u64 next_sequence;
 	/* The device has taken all that was posted before this. */
 	u64 taken;
-	DECLARE_HASHTABLE(members, 7);
+	/* By QP; and by floor, if the device loses buffers */
+	struct rb_root members;
+	struct rb_root_cached floors;
 
 	u32 low_watermark;
 	bool low_armed;
+	bool low_due;
 	struct work_struct low_work;
+	struct kdapl_event low_event;
 };
 
 static inline u32 *kdapl_buffer_contexts(struct kdapl_srq_buffer *buffer)
@@ -99,16 +108,18 @@ static inline u64 kdapl_buffer_trace_id(const struct kdapl_srq_buffer *buffer)
 }
 
 void kdapl_srq_leave_device(struct kdapl_srq *srq);
+bool kdapl_srq_retire(struct kdapl_srq *srq, bool force);
 void kdapl_srq_destroy(struct kdapl_srq *srq);
 int kdapl_srq_rebuild(struct kdapl_srq *srq, u32 size);
-void kdapl_srq_feed(struct kdapl_srq *srq);
+bool kdapl_srq_feed(struct kdapl_srq *srq);
 void kdapl_srq_recycle(struct kdapl_srq_buffer *buffer);
 
 void kdapl_srq_completed(const struct ib_wc *wc);
 void kdapl_srq_member_init(struct kdapl_srq_member *member, struct kdapl_srq *srq);
 int kdapl_srq_join(struct kdapl_srq_member *member, struct kdapl_evd *evd, struct kdapl_conn *conn,
 		   struct kdapl_qp_shape *shape);
-void kdapl_srq_open_gate(struct kdapl_srq_member *member);
+void kdapl_srq_unpark(struct kdapl_srq_member *member);
+void kdapl_srq_report_watermark(struct kdapl_srq_member *member);
 void kdapl_srq_leave(struct kdapl_srq_member *member, struct kdapl_conn *conn);
 
 #endif

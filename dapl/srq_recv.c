@@ -54,17 +54,41 @@ static void report(struct kdapl_srq_buffer *buffer)
 	ep->receives.bytes += result->status ? 0 : result->length;
 	ep->receives.errors += result->status > DAT_DTO_ERR_FLUSHED;
 	kdapl_notice_init(&buffer->notice, result->handle, deliver);
-	kdapl_evd_add(&ep->config.recv_evd->evd, &buffer->notice.event, true);
+	kdapl_evd_add_notice(kdapl_ep_producer(ep, &ep->config.recv_evd->evd), &buffer->notice);
 }
 
 static void check_watermarks(struct kdapl_srq_member *member)
 {
 	if (member->soft_watermark >= 0 && member->held > member->soft_watermark) {
 		member->soft_watermark = DAT_WATERMARK_INFINITE;
-		kdapl_ep_tell(ep_of(member), KDAPL_EP_SOFT_WATERMARK);
+		member->soft_watermark_due = true;
+		/* The async EVD may be the one whose lock we hold. */
+		kdapl_ep_kick(ep_of(member));
 	}
 	if (member->qp && member->hard_watermark >= 0 && member->held > member->hard_watermark)
 		kdapl_ep_end(ep_of(member), DAT_CONNECTION_EVENT_BROKEN, -ENOBUFS);
+}
+
+/* Under the EP's lock, so that a caller who finds nothing due finds the event */
+void kdapl_srq_report_watermark(struct kdapl_srq_member *member)
+{
+	struct kdapl_ep *ep = ep_of(member);
+	bool due = false;
+
+	spin_lock(&member->srq->lock);
+	swap(due, member->soft_watermark_due);
+	spin_unlock(&member->srq->lock);
+	if (due)
+		kdapl_async_post(&ep->object, &ep->async_events[KDAPL_EP_SOFT_WATERMARK],
+				 DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR,
+				 DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT, 0);
+}
+
+static void sync_arrived(struct kdapl_srq_buffer *buffer)
+{
+	kdapl_sync_segments(buffer->srq->pz, buffer->sge, kdapl_buffer_contexts(buffer),
+			    buffer->result.segments, buffer->result.length, KDAPL_SYNC_ARRIVED);
+	buffer->unsynced = false;
 }
 
 static void note_result(struct kdapl_srq_buffer *buffer, const struct ib_wc *wc)
@@ -76,6 +100,7 @@ static void note_result(struct kdapl_srq_buffer *buffer, const struct ib_wc *wc)
 	result->status = kdapl_wc_receive_status(wc, &srq->object.ia->hca);
 	result->op = DAT_DTO_RECEIVE;
 	result->key = 0;
+	buffer->unsynced = false;
 	if (result->status) {
 		result->vendor_status = result->status == DAT_DTO_ERR_FLUSHED ? 0 : wc->vendor_err;
 		buffer->member->failed = true;
@@ -89,20 +114,33 @@ static void note_result(struct kdapl_srq_buffer *buffer, const struct ib_wc *wc)
 	result->op = kdapl_wc_received(wc, &result->key);
 	if (result->op == DAT_DTO_RECEIVE_WITH_INVALIDATE)
 		kdapl_key_invalidated(srq->pz, result->key);
-	if (srq->object.ia->hca.need_sync && !kdapl_wc_was_write(wc))
-		kdapl_sync_segments(srq->pz, buffer->sge, kdapl_buffer_contexts(buffer),
-				    result->segments, result->length, KDAPL_SYNC_ARRIVED);
+	buffer->unsynced = srq->object.ia->hca.need_sync && !kdapl_wc_was_write(wc);
+	if (buffer->unsynced && !kdapl_sync_is_long(result->length))
+		sync_arrived(buffer);
+}
+
+static struct kdapl_srq_member *floor_member(const struct rb_node *node)
+{
+	return rb_entry(node, struct kdapl_srq_member, floor_node);
+}
+
+static bool floor_less(struct rb_node *a, const struct rb_node *b)
+{
+	return floor_member(a)->floor < floor_member(b)->floor;
 }
 
 static bool all_have_passed(struct kdapl_srq *srq, u64 sequence)
 {
-	struct kdapl_srq_member *member;
-	int bucket;
+	struct rb_node *lowest = rb_first_cached(&srq->floors);
 
-	hash_for_each(srq->members, bucket, member, node)
-		if (member->floor <= sequence)
-			return false;
-	return true;
+	return !lowest || floor_member(lowest)->floor > sequence;
+}
+
+static void raise_floor(struct kdapl_srq_member *member, u64 floor)
+{
+	rb_erase_cached(&member->floor_node, &member->srq->floors);
+	member->floor = floor;
+	rb_add_cached(&member->floor_node, &member->srq->floors, floor_less);
 }
 
 /*
@@ -121,26 +159,38 @@ static void recover_lost(struct kdapl_srq *srq)
 	}
 }
 
+static int qp_compare(const void *qp, const struct rb_node *node)
+{
+	const void *other = rb_entry(node, struct kdapl_srq_member, node)->qp;
+
+	if (qp < other)
+		return -1;
+	return qp > other;
+}
+
+static bool qp_less(struct rb_node *a, const struct rb_node *b)
+{
+	return qp_compare(rb_entry(a, struct kdapl_srq_member, node)->qp, b) < 0;
+}
+
 static struct kdapl_srq_member *find_member(struct kdapl_srq *srq, const struct ib_qp *qp)
 {
-	struct kdapl_srq_member *member;
-
-	hash_for_each_possible(srq->members, member, node, (unsigned long)qp)
-		if (member->qp == qp)
-			return member;
-	return NULL;
+	return rb_entry_safe(rb_find(qp, &srq->members, qp_compare), struct kdapl_srq_member, node);
 }
 
 static void give(struct kdapl_srq_buffer *buffer, struct kdapl_srq_member *member,
 		 const struct ib_wc *wc)
 {
 	buffer->member = member;
-	member->floor = buffer->sequence + 1;
+	if (member->srq->object.ia->hca.quirks.loses_srq_buffers)
+		raise_floor(member, buffer->sequence + 1);
 	member->held++;
 	note_result(buffer, wc);
 	if (member->gated)
 		kdapl_ep_tell(ep_of(member), KDAPL_EP_DATA_ARRIVED);
-	if (member->gated || member->failed)
+	else if (buffer->unsynced)
+		kdapl_ep_kick(ep_of(member));
+	if (member->gated || member->failed || buffer->unsynced || !list_empty(&member->parked))
 		list_add_tail(&buffer->link, &member->parked);
 	else
 		report(buffer);
@@ -167,6 +217,7 @@ void kdapl_srq_completed(const struct ib_wc *wc)
 
 	if (srq->low_armed && srq->available < srq->low_watermark) {
 		srq->low_armed = false;
+		srq->low_due = true;
 		/* The async EVD may be this very one. */
 		queue_work(kdapl_wq, &srq->low_work);
 	}
@@ -237,7 +288,8 @@ static int join_locked(struct kdapl_srq_member *member, struct kdapl_evd *evd,
 	member->gated = true;
 	member->failed = false;
 	member->floor = srq->taken;
-	hash_add(srq->members, &member->node, (unsigned long)conn->qp);
+	rb_add(&member->node, &srq->members, qp_less);
+	rb_add_cached(&member->floor_node, &srq->floors, floor_less);
 	spin_unlock_irq(&srq->lock);
 	return 0;
 }
@@ -248,22 +300,26 @@ int kdapl_srq_join(struct kdapl_srq_member *member, struct kdapl_evd *evd, struc
 {
 	int err;
 
-	mutex_lock(&member->srq->mutex);
+	kdapl_mutex_lock(&member->srq->mutex);
 	err = join_locked(member, evd, conn, shape);
-	mutex_unlock(&member->srq->mutex);
+	kdapl_mutex_unlock(&member->srq->mutex);
 	return err;
 }
 
-/* Reports the parked buffers: up to the first failure, or when @leaving all. */
-static void unpark(struct kdapl_srq_member *member, bool leaving)
+/*
+ * Reports the parked buffers: up to the first failure, or when @leaving all.
+ * Returns the one that it had to stop at because it is not synced, or NULL.
+ */
+static struct kdapl_srq_buffer *unpark(struct kdapl_srq_member *member, bool leaving)
 {
+	struct kdapl_srq_buffer *buffer, *next, *unsynced = NULL;
 	struct kdapl_evd *evd = member->claim->evd;
-	struct kdapl_srq_buffer *buffer, *next;
+	struct kdapl_srq *srq = member->srq;
 	unsigned long flags;
 	bool spoilt;
 
 	kdapl_evd_lock(evd, flags);
-	spin_lock(&member->srq->lock);
+	spin_lock(&srq->lock);
 	spoilt = leaving && member->gated;
 	member->gated = false;
 	list_for_each_entry_safe(buffer, next, &member->parked, link) {
@@ -274,39 +330,54 @@ static void unpark(struct kdapl_srq_member *member, bool leaving)
 			buffer->result.op = DAT_DTO_RECEIVE;
 		}
 		spoilt = buffer->result.status;
+		if (!spoilt && buffer->unsynced) {
+			unsynced = buffer;
+			break;
+		}
 		list_del(&buffer->link);
 		report(buffer);
 	}
-	if (leaving) {
-		hash_del(&member->node);
+	if (leaving && !unsynced) {
+		rb_erase(&member->node, &srq->members);
+		rb_erase_cached(&member->floor_node, &srq->floors);
 		member->qp = NULL;
 	}
-	spin_unlock(&member->srq->lock);
+	spin_unlock(&srq->lock);
 	kdapl_evd_unlock(evd, flags);
+	return unsynced;
 }
 
-void kdapl_srq_open_gate(struct kdapl_srq_member *member)
+/* From the EP's worker, once the consumer knows of the connection */
+void kdapl_srq_unpark(struct kdapl_srq_member *member)
 {
-	unpark(member, false);
+	struct kdapl_srq_buffer *buffer = unpark(member, false);
+
+	/* One for each run, so that a stream of them cannot keep the worker from its news */
+	if (buffer) {
+		sync_arrived(buffer);
+		kdapl_ep_kick(ep_of(member));
+	}
 }
 
 /* Closes @conn, and reports what the member had taken. */
 void kdapl_srq_leave(struct kdapl_srq_member *member, struct kdapl_conn *conn)
 {
 	struct kdapl_srq *srq = member->srq;
+	struct kdapl_srq_buffer *buffer;
 
-	mutex_lock(&srq->mutex);
+	kdapl_mutex_lock(&srq->mutex);
 	kdapl_conn_close(conn);
 	if (member->claim) {
 		kdapl_evd_empty_cqs(member->claim->evd);
-		unpark(member, true);
+		while ((buffer = unpark(member, true)))
+			sync_arrived(buffer);
 		put_claim(member->claim);
 		member->claim = NULL;
 		/* With nobody left to pass a lost buffer, start afresh. */
 		if (list_empty(&srq->claims) && srq->object.ia->hca.quirks.loses_srq_buffers)
 			kdapl_srq_rebuild(srq, READ_ONCE(srq->size));
 	}
-	mutex_unlock(&srq->mutex);
+	kdapl_mutex_unlock(&srq->mutex);
 }
 
 static DAT_RETURN recv_query(struct kdapl_ep *ep, DAT_COUNT *count, DAT_COUNT *span)
@@ -341,18 +412,19 @@ static DAT_RETURN set_watermarks(struct kdapl_ep *ep, DAT_COUNT soft, DAT_COUNT 
 		return BAD_ARG(3);
 
 	/* Each setting has its own event, and one that is due comes before we return. */
-	flush_work(&ep->work);
 	spin_lock_irq(&ep->lock);
 	ep->config.attr.srq_soft_hw = soft;
 	if (member->srq) {
+		kdapl_srq_report_watermark(member);
 		spin_lock(&member->srq->lock);
 		member->soft_watermark = soft;
 		member->hard_watermark = hard;
 		check_watermarks(member);
 		spin_unlock(&member->srq->lock);
+		kdapl_srq_report_watermark(member);
 	}
 	spin_unlock_irq(&ep->lock);
-	flush_work(&ep->work);
+	kdapl_ep_await_teardown(ep);
 	return DAT_SUCCESS;
 }
 

@@ -13,7 +13,25 @@ struct chain {
 	union kdapl_wr wrs[MAX_CHAIN];
 };
 
-static DEFINE_PER_CPU(struct chain, chains) = { .lock = INIT_LOCAL_LOCK(lock) };
+/* Not static: all modules share a few KiB of static per-CPU data. */
+static struct chain __percpu *chains __ro_after_init;
+
+int __init kdapl_submit_init(void)
+{
+	int cpu;
+
+	chains = alloc_percpu(struct chain);
+	if (!chains)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		local_lock_init(&per_cpu_ptr(chains, cpu)->lock);
+	return 0;
+}
+
+void kdapl_submit_exit(void)
+{
+	free_percpu(chains);
+}
 
 static void build_key_request(struct kdapl_queue *queue, struct kdapl_record *record,
 			      union kdapl_wr *wr)
@@ -31,7 +49,7 @@ static void build_key_request(struct kdapl_queue *queue, struct kdapl_record *re
 static __always_inline void build_read(struct kdapl_queue *queue, struct kdapl_record *record,
 				       union kdapl_wr *wr)
 {
-	kdapl_wr_read(wr, record->remote_address, record->event.entry.key);
+	kdapl_wr_read(wr, record->event.remote_address, record->event.entry.key);
 	if (unlikely(!record->event.entry.segments))
 		kdapl_wr_pad_read(wr, &queue->ep->object.ia->hca, queue->shape.pz->local_key);
 }
@@ -53,15 +71,15 @@ static __always_inline void build_request(struct kdapl_queue *queue, struct kdap
 	if (entry->op == DAT_DTO_SEND)
 		kdapl_wr_send(wr, entry->flags & KDAPL_INVALIDATES, entry->key);
 	else if (entry->op == DAT_DTO_RDMA_WRITE)
-		kdapl_wr_write(wr, record->remote_address, entry->key);
+		kdapl_wr_write(wr, record->event.remote_address, entry->key);
 	else if (entry->op == DAT_DTO_RDMA_READ)
 		build_read(queue, record, wr);
 	else if (kdapl_record_has_key(record))
 		build_key_request(queue, record, wr);
 	else if (entry->op == DAT_IB_DTO_RDMA_WRITE_IMMED)
-		kdapl_wr_write_immediate(wr, record->remote_address, entry->key, entry->immediate);
+		kdapl_wr_write_immediate(wr, record->event.remote_address, entry->key, entry->immediate);
 	else
-		kdapl_wr_atomic(wr, record->remote_address, entry->key,
+		kdapl_wr_atomic(wr, record->event.remote_address, entry->key,
 				entry->op == DAT_IB_DTO_CMP_SWAP, record->atomic.operand,
 				record->atomic.swap);
 }
@@ -151,6 +169,9 @@ static noinline void sync_for_device(struct kdapl_queue *queue, u32 count)
 		const struct kdapl_entry *entry = &record->event.entry;
 		bool sinks = kdapl_op_sinks(entry->op);
 
+		/* Its post has done it, before it took the lock. */
+		if (kdapl_sync_is_long(entry->length))
+			continue;
 		kdapl_sync_segments(queue->shape.pz, record->sge,
 				    kdapl_record_contexts(queue, record), entry->segments, U32_MAX,
 				    sinks ? KDAPL_SYNC_SINK : KDAPL_SYNC_SOURCE);
@@ -185,10 +206,11 @@ void kdapl_queue_submit_failed(struct kdapl_queue *queue, int err)
 	struct kdapl_entry *entry = &kdapl_record_at(queue, queue->posted)->event.entry;
 
 	if (err == -ENOTCONN) {
+		/* Before the kick, since the worker reads it without the lock */
+		WRITE_ONCE(queue->retry, true);
 		/* The worker's own attempts are paced by its timer. */
 		if (!in_task() || current_work() != &queue->ep->work)
 			kdapl_ep_kick(queue->ep);
-		queue->retry = true;
 		return;
 	}
 	/* The post was accepted, so it is owed an event. */
@@ -208,8 +230,8 @@ static __always_inline bool submit(struct kdapl_queue *queue, u32 count)
 
 	if (unlikely(queue->need_sync))
 		sync_for_device(queue, count);
-	local_lock(&chains.lock);
-	wrs = this_cpu_ptr(chains.wrs);
+	local_lock(&chains->lock);
+	wrs = this_cpu_ptr(chains)->wrs;
 	if (queue->receives) {
 		build_receives(queue, wrs, count);
 		err = kdapl_qp_post_recv(queue->qp, wrs, &count);
@@ -218,7 +240,7 @@ static __always_inline bool submit(struct kdapl_queue *queue, u32 count)
 		if (likely(count))
 			err = kdapl_qp_post_send(queue->qp, wrs, &count);
 	}
-	local_unlock(&chains.lock);
+	local_unlock(&chains->lock);
 
 	queue->posted += count;
 	if (unlikely(err))
@@ -250,7 +272,7 @@ bool kdapl_queue_push(struct kdapl_queue *queue)
 	bool pushed;
 
 	spin_lock_irqsave(&queue->lock, flags);
-	queue->retry = false;
+	WRITE_ONCE(queue->retry, false);
 	if (queue->qp && queue->posted != queue->head)
 		kdapl_queue_submit(queue);
 	pushed = !queue->retry;
@@ -300,6 +322,6 @@ void kdapl_queue_stop(struct kdapl_queue *queue)
 	if (queue->qp && queue->unsignalled)
 		post_marker(queue);
 	kdapl_queue_set_qp(queue, NULL);
-	queue->retry = false;
+	WRITE_ONCE(queue->retry, false);
 	spin_unlock_irq(&queue->lock);
 }

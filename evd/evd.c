@@ -86,10 +86,10 @@ static __always_inline bool is_plain(const struct kdapl_entry *entry)
 	       unlikely(op == DAT_DTO_LMR_FMR || op == DAT_DTO_LMR_INVALIDATE);
 }
 
-static noinline u32 take_any(struct kdapl_ring *ring, DAT_EVENT *event)
+static noinline int take_any(struct kdapl_evd *evd, DAT_EVENT *event)
 {
-	u32 queued = ring->count;
-	struct kdapl_entry entry = kdapl_ring_take(ring);
+	int queued = evd->ring.count;
+	struct kdapl_entry entry = kdapl_ring_take(&evd->ring);
 
 	switch (entry.op) {
 	case KDAPL_OP_SOFTWARE:
@@ -97,14 +97,20 @@ static noinline u32 take_any(struct kdapl_ring *ring, DAT_EVENT *event)
 		event->event_data.software_event_data.pointer = entry.pointer;
 		break;
 	case KDAPL_OP_ASYNC:
+		/* A free that has begun takes our lock before it looks for upcalls. */
+		evd->ops->name(evd, entry.handle, event);
 		event->event_number = entry.async.number;
 		event->event_data.asynch_error_event_data.dat_handle = entry.handle;
 		event->event_data.asynch_error_event_data.reason = entry.async.reason;
 		event->event_extension_data[KDAPL_EXT_ERRNO] = entry.err;
 		break;
 	case KDAPL_OP_NOTICE:
-		entry.notice->deliver(entry.notice, event);
+		kdapl_notice_deliver(entry.notice, event);
 		break;
+	case DAT_DTO_BIND_MW:
+		if (!evd->ops->name(evd, entry.rmr, event))
+			entry.rmr = DAT_HANDLE_NULL;
+		fallthrough;
 	default:
 		kdapl_expand_completion(&entry, event);
 		break;
@@ -112,23 +118,37 @@ static noinline u32 take_any(struct kdapl_ring *ring, DAT_EVENT *event)
 	return queued;
 }
 
-/* @event may hold an earlier event, but nothing else. */
-static u32 take(struct kdapl_cno *cno, DAT_EVENT *event)
+/* For a trimmed ring that is not empty. @event may hold an earlier event, but nothing else. */
+static __always_inline int take_oldest(struct kdapl_evd *evd, DAT_EVENT *event, bool suspect)
 {
-	struct kdapl_evd *evd = container_of(cno, struct kdapl_evd, cno);
 	const struct kdapl_entry *entry = kdapl_ring_at(&evd->ring, 0);
-	u32 queued = evd->ring.count;
+	int queued = evd->ring.count;
 
-	if (unlikely(!queued || evd->dead))
-		return 0;
-
-	event->evd_handle = cno->evd_handle;
+	event->evd_handle = evd->cno.evd_handle;
 	memset(event->event_extension_data, 0, (KDAPL_EXT_IMMEDIATE + 1) * sizeof(u64));
-	if (unlikely(!is_plain(entry) || evd->ring.backlog))
-		return take_any(&evd->ring, event);
+	if (unlikely(suspect || !is_plain(entry) || kdapl_ring_has_backlog(&evd->ring)))
+		return take_any(evd, event);
 	expand_transfer(entry, event);
 	kdapl_ring_skip(&evd->ring, 1);
 	return queued;
+}
+
+static noinline int take_carefully(struct kdapl_evd *evd, DAT_EVENT *event)
+{
+	if (evd->dead)
+		return 0;
+	if (!kdapl_ring_trim(&evd->ring))
+		return -EAGAIN;
+	return evd->ring.count ? take_oldest(evd, event, true) : 0;
+}
+
+static int take(struct kdapl_cno *cno, DAT_EVENT *event)
+{
+	struct kdapl_evd *evd = container_of(cno, struct kdapl_evd, cno);
+
+	if (unlikely(!evd->ring.count || (evd->dead | evd->ring.suspect)))
+		return take_carefully(evd, event);
+	return take_oldest(evd, event, false);
 }
 
 /*
@@ -141,7 +161,7 @@ static u32 peek(struct kdapl_cno *cno, u32 max)
 	const struct kdapl_entry *first, *entry, *end;
 	DAT_EVENT *event = cno->run;
 
-	if (kdapl_ring_full(&evd->ring) || evd->dead)
+	if (kdapl_ring_full(&evd->ring) || (evd->dead | evd->ring.suspect))
 		return 0;
 	first = kdapl_ring_at(&evd->ring, 0);
 	end = first + min(max, kdapl_ring_adjacent(&evd->ring));
@@ -164,26 +184,51 @@ static const struct kdapl_cno_ops evd_cno_ops = {
 	.skip = skip,
 };
 
-/* Only when the ring is empty, so that a caller who keeps up polls in batches */
-static void fill_if_empty(struct kdapl_evd *evd)
+/* Between the steps of a long job. @flags are those of kdapl_evd_lock(). */
+static void let_interrupts_in(struct kdapl_evd *evd, unsigned long flags)
+	__must_hold(&evd->cno.lock)
 {
-	while (!evd->ring.count && kdapl_feeds_poll(evd))
-		;
+	kdapl_cno_wake_waiters(&evd->cno);
+	kdapl_evd_unlock(evd, flags);
+	kdapl_evd_lock(evd, flags);
+}
+
+/*
+ * Returns true once the oldest entry, if any, can be taken. The CQs are polled
+ * when all that the last poll left is gone: a caller who keeps up then polls in
+ * batches, and software events cannot starve the completions.
+ */
+static __always_inline bool prepare_to_take(struct kdapl_evd *evd)
+{
+	struct kdapl_ring *ring = &evd->ring;
+	bool more;
+
+	if (unlikely(ring->suspect) && !kdapl_ring_trim(ring))
+		return false;
+	if (evd->poll_at - ring->first - 1 < ring->count)
+		return true;
+	more = kdapl_feeds_poll(evd);
+	evd->poll_at = ring->first + ring->count;
+	return ring->count || !more;
 }
 
 /* Returns the number of events taken, or -EIO if the EVD is dead. */
 int kdapl_evd_dequeue(struct kdapl_evd *evd, DAT_EVENT *events, int max)
 {
 	unsigned long flags;
-	int taken;
+	int taken = 0;
 
 	kdapl_evd_lock(evd, flags);
-	for (taken = 0; taken < max; taken++) {
-		fill_if_empty(evd);
-		if (!evd->ring.count || evd->dead)
-			break;
-		memset(&events[taken], 0, sizeof(*events));
-		take(&evd->cno, &events[taken]);
+	while (taken < max) {
+		if (likely(prepare_to_take(evd))) {
+			if (!evd->ring.count || evd->dead)
+				break;
+			memset(&events[taken], 0, sizeof(*events));
+			take_oldest(evd, &events[taken], evd->ring.suspect);
+			if (likely(++taken % KDAPL_RING_STEP))
+				continue;
+		}
+		let_interrupts_in(evd, flags);
 	}
 	if (unlikely(evd->dead) && !taken)
 		taken = -EIO;
@@ -228,6 +273,8 @@ int kdapl_evd_try_post(struct kdapl_evd *evd, struct kdapl_event *event)
 	int err = 0;
 
 	kdapl_evd_lock(evd, flags);
+	while (kdapl_ring_full(&evd->ring) && !kdapl_ring_sweep(&evd->ring))
+		let_interrupts_in(evd, flags);
 	if (evd->dead)
 		err = -EIO;
 	else if (kdapl_ring_full(&evd->ring))
@@ -238,15 +285,36 @@ int kdapl_evd_try_post(struct kdapl_evd *evd, struct kdapl_event *event)
 	return err;
 }
 
-/* For an EVD that has lost an event, and so can no longer be trusted */
-void kdapl_evd_kill(struct kdapl_evd *evd)
+/* Posts @entry by way of @event, unless an earlier one still waits there for room. */
+void kdapl_evd_post_or_merge(struct kdapl_evd *evd, struct kdapl_event *event,
+			     const struct kdapl_entry *entry)
 {
 	unsigned long flags;
 
 	kdapl_evd_lock(evd, flags);
-	evd->dead = true;
-	kdapl_cno_wake_waiters(&evd->cno);
+	/* The backlog of a closed EVD may be cleared before its producers hear of it. */
+	if (!evd->cno.closed && !kdapl_event_waiting(event)) {
+		event->entry = *entry;
+		kdapl_evd_add(evd, event, true);
+	}
 	kdapl_evd_unlock(evd, flags);
+}
+
+/* Gives the backlog the room of withdrawn events. Returns true if there was any. */
+bool kdapl_evd_relieve_backlog(struct kdapl_evd *evd)
+{
+	unsigned long flags;
+	u32 dropped;
+
+	if (!READ_ONCE(evd->ring.suspect))
+		return false;
+	kdapl_evd_lock(evd, flags);
+	dropped = evd->ring.dropped;
+	while (kdapl_ring_has_backlog(&evd->ring) && !kdapl_ring_sweep(&evd->ring))
+		let_interrupts_in(evd, flags);
+	dropped -= evd->ring.dropped;
+	kdapl_evd_unlock(evd, flags);
+	return dropped;
 }
 
 void kdapl_evd_set_upcall(struct kdapl_evd *evd, DAT_UPCALL_POLICY policy,
@@ -258,32 +326,67 @@ void kdapl_evd_set_upcall(struct kdapl_evd *evd, DAT_UPCALL_POLICY policy,
 	if (evd->cno.policy == DAT_UPCALL_POLL) {
 		/* The poller would take what waits in the CQs for a fresh arrival. */
 		while (!deliver_queued && kdapl_feeds_poll(evd))
-			;
+			let_interrupts_in(evd, flags);
 		kdapl_feeds_schedule(evd);
 	}
 	kdapl_cno_set_policy(&evd->cno, policy, upcall);
 	if (deliver_queued) {
-		fill_if_empty(evd);
+		while (!prepare_to_take(evd))
+			let_interrupts_in(evd, flags);
 		if (evd->ring.count)
 			kdapl_cno_trigger(&evd->cno);
 	}
 	kdapl_evd_unlock(evd, flags);
 }
 
-void kdapl_evd_purge(struct kdapl_evd *evd, DAT_HANDLE handle)
+/*
+ * Under the lock: none of the producer's events is delivered any more. The
+ * caller has unlinked those that are not notices from the backlog.
+ */
+void kdapl_evd_withdraw(struct kdapl_producer *producer)
 {
-	unsigned long flags;
+	struct kdapl_evd *evd = producer->evd;
+	struct kdapl_notice *notice, *next;
 
-	kdapl_evd_lock(evd, flags);
-	kdapl_ring_purge(&evd->ring, handle);
-	kdapl_cno_wake_waiters(&evd->cno);
-	kdapl_evd_unlock(evd, flags);
+	WRITE_ONCE(producer->evd, NULL);
+	list_for_each_entry_safe(notice, next, &producer->notices, link) {
+		kdapl_ring_unlink(&evd->ring, &notice->event);
+		kdapl_notice_deliver(notice, NULL);
+	}
+	kdapl_evd_suspect(evd);
 }
 
-static bool drained(struct kdapl_evd *evd, DAT_HANDLE handle)
+static void repeat_step(struct kdapl_evd *evd, bool (*step)(struct kdapl_ring *ring))
+{
+	unsigned long flags;
+	bool done;
+
+	do {
+		kdapl_evd_lock(evd, flags);
+		done = step(&evd->ring);
+		kdapl_cno_wake_waiters(&evd->cno);
+		kdapl_evd_unlock(evd, flags);
+		cond_resched();
+	} while (!done);
+}
+
+/* Removes the withdrawn events, so that their producer can come back. Sleeps. */
+void kdapl_evd_sweep(struct kdapl_evd *evd)
+{
+	repeat_step(evd, kdapl_ring_sweep);
+}
+
+/* Drops all events. Sleeps. */
+void kdapl_evd_clear(struct kdapl_evd *evd)
+{
+	repeat_step(evd, kdapl_ring_clear);
+}
+
+static bool drained(struct kdapl_evd *evd, u32 goal)
 {
 	kdapl_cno_settle(&evd->cno);
-	if (evd->dead || !kdapl_cno_delivers(&evd->cno) || !kdapl_ring_names(&evd->ring, handle))
+	if (evd->dead || !kdapl_cno_delivers(&evd->cno) || !evd->ring.count ||
+	    (s32)(kdapl_ring_taken(&evd->ring) - goal) >= 0)
 		return true;
 	/* The events may be of the kind that notifies nobody. */
 	kdapl_cno_trigger(&evd->cno);
@@ -291,49 +394,54 @@ static bool drained(struct kdapl_evd *evd, DAT_HANDLE handle)
 	return false;
 }
 
-/* Waits until upcalls have dealt with the events that name @handle. */
+/* Waits until upcalls have dealt with the events that name @handle now. */
 void kdapl_evd_drain(struct kdapl_evd *evd, DAT_HANDLE handle)
 {
+	u32 goal;
+
 	spin_lock_irq(&evd->cno.lock);
-	wait_event_lock_irq(evd->cno.progress, drained(evd, handle), evd->cno.lock);
+	kdapl_cno_settle(&evd->cno);
+	goal = kdapl_ring_taken(&evd->ring) + kdapl_ring_reach(&evd->ring, handle);
+	wait_event_lock_irq(evd->cno.progress, drained(evd, goal), evd->cno.lock);
 	spin_unlock_irq(&evd->cno.lock);
 	kdapl_cno_wait(&evd->cno);
 }
 
-/* Returns -EBUSY if more than @length events are queued. */
+/* Returns -EBUSY if more than @length events are queued. One caller at a time. */
 int kdapl_evd_resize(struct kdapl_evd *evd, u32 length)
 {
-	struct kdapl_entry *entries = kdapl_ring_alloc(length);
+	struct kdapl_resize resize = { kdapl_ring_alloc(length), length };
 	unsigned long flags;
-	int err = 0;
+	int err;
 
-	if (!entries)
+	if (!resize.entries)
 		return -ENOMEM;
-	kdapl_evd_lock(evd, flags);
-	if (evd->ring.count > length)
-		err = -EBUSY;
-	else
-		entries = kdapl_ring_replace(&evd->ring, entries, length);
-	kdapl_evd_unlock(evd, flags);
-	kvfree(entries);
+	do {
+		kdapl_evd_lock(evd, flags);
+		err = kdapl_ring_resize(&evd->ring, &resize);
+		kdapl_evd_unlock(evd, flags);
+		cond_resched();
+	} while (err == -EAGAIN);
+	kvfree(resize.entries);
 	return err;
 }
 
-/* @evd must be zeroed, but for its handle. It has no CQ until a connection claims one. */
+/*
+ * @evd must be zeroed, but for what kdapl_cno_init() needs. It has no CQ until a
+ * connection claims one.
+ */
 int kdapl_evd_init(struct kdapl_evd *evd, struct kdapl_hca *hca, u32 length,
 		   enum dat_evd_context context, int vector, const struct kdapl_evd_ops *ops)
 {
-	struct kdapl_entry *entries = kdapl_ring_alloc(length);
 	DAT_EVENT *event;
 
-	if (!entries)
+	if (kdapl_ring_init(&evd->ring, length, ops->withdrawn))
 		return -ENOMEM;
 	/* The members that peek() leaves alone */
 	for (event = evd->cno.run; event < evd->cno.run + KDAPL_CNO_RUN; event++) {
 		event->event_number = DAT_DTO_COMPLETION_EVENT;
 		event->evd_handle = evd->cno.evd_handle;
 	}
-	kdapl_ring_replace(&evd->ring, entries, length);
 	evd->hca = hca;
 	evd->vector = vector;
 	evd->ops = ops;
@@ -352,6 +460,6 @@ void kdapl_evd_destroy(struct kdapl_evd *evd)
 	timer_delete_sync(&evd->arm_timer);
 	cancel_work_sync(&evd->trouble_work);
 	kdapl_cno_destroy(&evd->cno);
-	kdapl_evd_purge(evd, DAT_HANDLE_NULL);
+	kdapl_evd_clear(evd);
 	kvfree(evd->ring.entries);
 }

@@ -2,13 +2,13 @@
 #ifndef KDAPL_EVD_EVD_H
 #define KDAPL_EVD_EVD_H
 
-#include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/timer.h>
 
 #include "cno/cno.h"
 #include "evd/ring.h"
 #include "openib/cq.h"
+#include "openib/mutex.h"
 
 #define KDAPL_MAX_EVD_LENGTH	SZ_256K
 #define KDAPL_POLL_BATCH	32
@@ -48,13 +48,33 @@ static __always_inline struct kdapl_sink **kdapl_sink_place(struct kdapl_sinks s
 	return &sinks.places[upper_32_bits(id) & sinks.mask];
 }
 
+/* An object whose events can be withdrawn from an EVD. That EVD's lock guards it. */
+struct kdapl_producer {
+	/* NULL once they are */
+	struct kdapl_evd *evd;
+	struct list_head notices;
+};
+
+enum kdapl_trouble {
+	KDAPL_TROUBLE_ARM,
+	KDAPL_TROUBLE_CQ,
+	KDAPL_TROUBLES
+};
+
 struct kdapl_evd_ops {
 	/* Under the lock: deals with the first @count completions of the EVD's batch. */
 	void (*complete)(struct kdapl_evd *evd, const struct kdapl_sinks *sinks, int count);
 	/* Under the lock: the CQ of @sink has failed. */
 	void (*fail)(struct kdapl_sink *sink);
 	/* From a worker, under no lock: an asynchronous error of the EVD */
-	void (*report)(struct kdapl_evd *evd, DAT_EVENT_NUMBER number, int err);
+	void (*report)(struct kdapl_evd *evd, enum kdapl_trouble trouble, int err);
+	/* Under the lock: whether the object that @entry belongs to has taken it back */
+	kdapl_withdrawn_fn withdrawn;
+	/*
+	 * Under the lock: @event is going to name @handle, which is not an EP
+	 * that feeds this EVD. Returns false if its free has begun.
+	 */
+	bool (*name)(struct kdapl_evd *evd, DAT_HANDLE handle, const DAT_EVENT *event);
 };
 
 /* The CNO's lock guards all that changes here, and is held across each poll. */
@@ -62,12 +82,18 @@ struct kdapl_evd {
 	struct kdapl_cno cno;
 	struct kdapl_ring ring;
 	const struct kdapl_evd_ops *ops;
+	/* A CQ has failed, so it serves no more connections. */
+	bool failed;
+	/* Nor does it deliver, unless it has to announce the removal of the device. */
 	bool dead;
+	bool outlives_cqs;
+	/* Dequeueing polls the CQs when the ring has come to this index. */
+	u32 poll_at;
 	/* Unmarked messages raise no interrupt. */
 	bool solicited_only;
 
 	/* Serialises the claims, and changes of @feeds along with the lock. */
-	struct mutex mutex;
+	struct kdapl_mutex mutex;
 	struct list_head feeds;
 	struct kdapl_hca *hca;
 	int vector;
@@ -92,10 +118,14 @@ void kdapl_evd_set_upcall(struct kdapl_evd *evd, DAT_UPCALL_POLICY policy,
 
 void kdapl_evd_post(struct kdapl_evd *evd, struct kdapl_event *event);
 int kdapl_evd_try_post(struct kdapl_evd *evd, struct kdapl_event *event);
-void kdapl_evd_kill(struct kdapl_evd *evd);
+void kdapl_evd_post_or_merge(struct kdapl_evd *evd, struct kdapl_event *event,
+			     const struct kdapl_entry *entry);
+bool kdapl_evd_relieve_backlog(struct kdapl_evd *evd);
 int kdapl_evd_dequeue(struct kdapl_evd *evd, DAT_EVENT *events, int max);
 int kdapl_evd_poll(struct kdapl_evd *evd, int budget);
-void kdapl_evd_purge(struct kdapl_evd *evd, DAT_HANDLE handle);
+void kdapl_evd_withdraw(struct kdapl_producer *producer);
+void kdapl_evd_sweep(struct kdapl_evd *evd);
+void kdapl_evd_clear(struct kdapl_evd *evd);
 void kdapl_evd_drain(struct kdapl_evd *evd, DAT_HANDLE handle);
 void kdapl_expand_completion(const struct kdapl_entry *entry, DAT_EVENT *event);
 int kdapl_status_errno(DAT_DTO_COMPLETION_STATUS status);
@@ -120,6 +150,21 @@ static inline void kdapl_evd_add(struct kdapl_evd *evd, struct kdapl_event *even
 	kdapl_ring_add(&evd->ring, event);
 	if (notify)
 		kdapl_cno_trigger(&evd->cno);
+}
+
+/* Under the lock: the owner has withdrawn events, and unlinked them from the backlog. */
+static inline void kdapl_evd_suspect(struct kdapl_evd *evd)
+{
+	kdapl_ring_suspect(&evd->ring);
+	kdapl_cno_wake_waiters(&evd->cno);
+}
+
+/* Under the lock of the producer's EVD */
+static inline void kdapl_evd_add_notice(struct kdapl_producer *producer,
+					struct kdapl_notice *notice)
+{
+	list_add_tail(&notice->link, &producer->notices);
+	kdapl_evd_add(producer->evd, &notice->event, true);
 }
 
 #endif

@@ -17,8 +17,6 @@
 #define SINK_PLACE_SHIFT	32
 #define SINK_GENERATION_SHIFT	44
 
-enum { TROUBLE_ARM, TROUBLE_CQ };
-
 struct kdapl_feed {
 	struct list_head link;
 	struct kdapl_cq *cq;
@@ -42,15 +40,15 @@ static void feed_completed(struct kdapl_cq_watcher *watcher)
 	kdapl_cno_schedule(&feed->evd->cno, feed->bit);
 }
 
-static void trouble(struct kdapl_evd *evd, unsigned int kind)
+static void trouble(struct kdapl_evd *evd, enum kdapl_trouble kind)
 {
 	set_bit(kind, &evd->troubles);
-	kdapl_cno_queue_work(&evd->trouble_work);
+	queue_work(evd->cno.wq, &evd->trouble_work);
 }
 
 static void feed_failed(struct kdapl_cq_watcher *watcher)
 {
-	trouble(container_of(watcher, struct kdapl_feed, watcher)->evd, TROUBLE_CQ);
+	trouble(container_of(watcher, struct kdapl_feed, watcher)->evd, KDAPL_TROUBLE_CQ);
 }
 
 /* Returns the number reaped, which is below a whole batch only if the CQ ran empty. */
@@ -85,7 +83,7 @@ static void arming_failed(struct kdapl_evd *evd, int err)
 	if (!evd->arm_failing) {
 		evd->arm_failing = true;
 		WRITE_ONCE(evd->arm_error, err);
-		trouble(evd, TROUBLE_ARM);
+		trouble(evd, KDAPL_TROUBLE_ARM);
 	}
 	mod_timer(&evd->arm_timer, jiffies + ARM_RETRY_JIFFIES);
 }
@@ -161,10 +159,10 @@ void kdapl_evd_empty_cqs(struct kdapl_evd *evd)
 {
 	struct kdapl_feed *feed;
 
-	mutex_lock(&evd->mutex);
+	kdapl_mutex_lock(&evd->mutex);
 	list_for_each_entry(feed, &evd->feeds, link)
 		empty(feed);
-	mutex_unlock(&evd->mutex);
+	kdapl_mutex_unlock(&evd->mutex);
 }
 
 /* Has the poller drain and arm every CQ. */
@@ -201,18 +199,33 @@ void kdapl_evd_set_solicited_only(struct kdapl_evd *evd, bool solicited_only)
 	kdapl_evd_unlock(evd, flags);
 }
 
-static void fail_sinks(struct kdapl_evd *evd)
+static void fail_sink(struct kdapl_feed *feed, u32 place)
+{
+	unsigned long flags;
+
+	kdapl_evd_lock(feed->evd, flags);
+	if (feed->places[place])
+		feed->evd->ops->fail(feed->places[place]);
+	kdapl_evd_unlock(feed->evd, flags);
+}
+
+/* A CQ has lost completions, so no connection of the EVD can be trusted. */
+static void fail(struct kdapl_evd *evd)
 {
 	struct kdapl_feed *feed;
 	unsigned long flags;
 	u32 i;
 
+	kdapl_mutex_lock(&evd->mutex);
 	kdapl_evd_lock(evd, flags);
+	evd->failed = true;
+	evd->dead = !evd->outlives_cqs;
+	kdapl_cno_wake_waiters(&evd->cno);
+	kdapl_evd_unlock(evd, flags);
 	list_for_each_entry(feed, &evd->feeds, link)
 		for (i = 0; i <= feed->sinks.mask; i++)
-			if (feed->places[i])
-				evd->ops->fail(feed->places[i]);
-	kdapl_evd_unlock(evd, flags);
+			fail_sink(feed, i);
+	kdapl_mutex_unlock(&evd->mutex);
 }
 
 /* In a worker, since the report may go to this very EVD */
@@ -220,29 +233,22 @@ static void report_troubles(struct work_struct *work)
 {
 	struct kdapl_evd *evd = container_of(work, struct kdapl_evd, trouble_work);
 
-	if (test_and_clear_bit(TROUBLE_ARM, &evd->troubles))
-		evd->ops->report(evd, DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR,
-				 READ_ONCE(evd->arm_error));
-	if (test_and_clear_bit(TROUBLE_CQ, &evd->troubles) && !READ_ONCE(evd->dead)) {
-		kdapl_evd_kill(evd);
-		fail_sinks(evd);
-		evd->ops->report(evd, DAT_ASYNC_ERROR_EVD_OVERFLOW, -EOVERFLOW);
+	if (test_and_clear_bit(KDAPL_TROUBLE_ARM, &evd->troubles))
+		evd->ops->report(evd, KDAPL_TROUBLE_ARM, READ_ONCE(evd->arm_error));
+	if (test_and_clear_bit(KDAPL_TROUBLE_CQ, &evd->troubles) && !evd->failed) {
+		fail(evd);
+		evd->ops->report(evd, KDAPL_TROUBLE_CQ, -EOVERFLOW);
 	}
 }
 
-/* Each is four times the last, so that even a thousand EPs need only a few. */
-static struct kdapl_feed *add_feed(struct kdapl_evd *evd, u32 entries)
+static struct kdapl_feed *add_feed(struct kdapl_evd *evd, u32 size)
 {
+	u32 sinks = min_t(u32, roundup_pow_of_two(DIV_ROUND_UP(size, ENTRIES_PER_SINK)), MAX_SINKS);
 	struct kdapl_feed *last = list_last_entry(&evd->feeds, struct kdapl_feed, link);
 	bool first = list_empty(&evd->feeds);
 	struct kdapl_feed *feed;
 	unsigned long flags;
-	u32 size, sinks;
 	int err;
-
-	size = max(first ? MIN_CQ_SIZE : last->size * 4, entries * 2);
-	size = min(size, kdapl_cq_max_size(evd->hca));
-	sinks = min_t(u32, roundup_pow_of_two(DIV_ROUND_UP(size, ENTRIES_PER_SINK)), MAX_SINKS);
 
 	feed = kvzalloc(struct_size(feed, places, sinks), GFP_KERNEL);
 	if (!feed)
@@ -268,6 +274,34 @@ static struct kdapl_feed *add_feed(struct kdapl_evd *evd, u32 entries)
 	return feed;
 }
 
+/*
+ * Four times the last, so that even a thousand EPs need only a few; but no more
+ * than a feed's sinks can use, if they are like those of the last.
+ */
+static u32 next_size(struct kdapl_evd *evd, u32 entries)
+{
+	u64 size = MIN_CQ_SIZE, each;
+	struct kdapl_feed *last;
+
+	if (!list_empty(&evd->feeds)) {
+		last = list_last_entry(&evd->feeds, struct kdapl_feed, link);
+		each = DIV_ROUND_UP(last->size - last->room, READ_ONCE(last->sink_count) ?: 1);
+		size = min(last->size * 4ULL, max_t(u64, each, ENTRIES_PER_SINK) * MAX_SINKS);
+	}
+	return min_t(u64, max(size, entries * 2ULL), kdapl_cq_max_size(evd->hca));
+}
+
+/* A large CQ may need contiguous memory, so a failure is no reason to give up. */
+static struct kdapl_feed *grow(struct kdapl_evd *evd, u32 entries)
+{
+	u32 size = next_size(evd, entries), least = max_t(u32, entries, MIN_CQ_SIZE);
+	struct kdapl_feed *feed;
+
+	while (IS_ERR(feed = add_feed(evd, size)) && size > least)
+		size = max(size / 4, least);
+	return feed;
+}
+
 static struct kdapl_feed *find_feed(struct kdapl_evd *evd, u32 entries)
 {
 	struct kdapl_feed *feed;
@@ -283,19 +317,19 @@ static struct kdapl_feed *find_feed(struct kdapl_evd *evd, u32 entries)
 		if (feed->room >= entries && READ_ONCE(feed->sink_count) <= feed->sinks.mask)
 			return feed;
 	}
-	return add_feed(evd, entries);
+	return grow(evd, entries);
 }
 
 static void attach(struct kdapl_feed *feed, struct kdapl_sink *sink)
 {
+	u32 place = feed->generation;
 	unsigned long flags;
-	u32 place;
 
-	kdapl_evd_lock(feed->evd, flags);
-	place = feed->generation;
-	while (feed->places[place & feed->sinks.mask])
+	/* Places are filled only under the mutex, so the search needs no lock. */
+	while (READ_ONCE(feed->places[place & feed->sinks.mask]))
 		place++;
 	place &= feed->sinks.mask;
+	kdapl_evd_lock(feed->evd, flags);
 	feed->generation++;
 	sink->id = (u64)feed->generation << SINK_GENERATION_SHIFT |
 		   (u64)place << SINK_PLACE_SHIFT | 1;
@@ -311,18 +345,15 @@ int kdapl_evd_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *c
 {
 	struct kdapl_feed *feed;
 
-	if (READ_ONCE(evd->dead))
-		return -EIO;
-
-	mutex_lock(&evd->mutex);
-	feed = find_feed(evd, entries);
+	kdapl_mutex_lock(&evd->mutex);
+	feed = evd->failed ? ERR_PTR(-EIO) : find_feed(evd, entries);
 	if (!IS_ERR(feed)) {
 		feed->room -= entries;
 		kdapl_cq_claim(claim, feed->cq, entries);
 		if (sink)
 			attach(feed, sink);
 	}
-	mutex_unlock(&evd->mutex);
+	kdapl_mutex_unlock(&evd->mutex);
 	return PTR_ERR_OR_ZERO(feed);
 }
 
@@ -334,7 +365,7 @@ void kdapl_evd_detach(struct kdapl_evd *evd, struct kdapl_sink *sink)
 	if (!sink->feed)
 		return;
 	kdapl_evd_lock(evd, flags);
-	*kdapl_sink_place(sink->feed->sinks, sink->id) = NULL;
+	WRITE_ONCE(*kdapl_sink_place(sink->feed->sinks, sink->id), NULL);
 	sink->feed->sink_count--;
 	sink->feed = NULL;
 	kdapl_evd_unlock(evd, flags);
@@ -342,7 +373,7 @@ void kdapl_evd_detach(struct kdapl_evd *evd, struct kdapl_sink *sink)
 
 void kdapl_feeds_init(struct kdapl_evd *evd)
 {
-	mutex_init(&evd->mutex);
+	kdapl_mutex_init(&evd->mutex);
 	INIT_LIST_HEAD(&evd->feeds);
 	timer_setup(&evd->arm_timer, retry_arming, 0);
 	INIT_WORK(&evd->trouble_work, report_troubles);
@@ -355,11 +386,11 @@ void kdapl_feeds_close(struct kdapl_evd *evd)
 	unsigned long flags;
 	LIST_HEAD(feeds);
 
-	mutex_lock(&evd->mutex);
+	kdapl_mutex_lock(&evd->mutex);
 	kdapl_evd_lock(evd, flags);
 	list_splice_init(&evd->feeds, &feeds);
 	kdapl_evd_unlock(evd, flags);
-	mutex_unlock(&evd->mutex);
+	kdapl_mutex_unlock(&evd->mutex);
 
 	list_for_each_entry_safe(feed, next, &feeds, link) {
 		kdapl_cq_close(feed->cq);

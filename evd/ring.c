@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The slow paths of the event ring: backlog, resize and purge. */
+/*
+ * The slow paths of the event ring: backlog, withdrawn events and resizing. The
+ * caller has interrupts off, so each call does at most %KDAPL_RING_STEP entries.
+ */
 #include <linux/export.h>
 #include <linux/log2.h>
 #include <linux/minmax.h>
@@ -14,120 +17,203 @@ struct kdapl_entry *kdapl_ring_alloc(u32 length)
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_alloc);
 
-/* The last of the backlog points to itself, so that it too counts as waiting. */
-static struct kdapl_event *backlog_next(const struct kdapl_event *event)
+/* @ring must be zeroed. */
+int kdapl_ring_init(struct kdapl_ring *ring, u32 length, kdapl_withdrawn_fn withdrawn)
 {
-	return event->next == event ? NULL : event->next;
+	ring->entries = kdapl_ring_alloc(length);
+	ring->mask = roundup_pow_of_two(length) - 1;
+	ring->length = length;
+	ring->withdrawn = withdrawn;
+	INIT_LIST_HEAD(&ring->backlog);
+	return ring->entries ? 0 : -ENOMEM;
 }
+EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_init);
 
-void kdapl_ring_defer(struct kdapl_ring *ring, struct kdapl_event *event)
+static void release(struct kdapl_event *event)
 {
-	WRITE_ONCE(event->next, event);
-	if (ring->backlog)
-		WRITE_ONCE(ring->backlog_last->next, event);
-	else
-		ring->backlog = event;
-	ring->backlog_last = event;
-}
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_defer);
-
-static struct kdapl_entry release(struct kdapl_event *event)
-{
-	struct kdapl_entry entry = event->entry;
-
+	__list_del_entry(&event->link);
 	/* Pairs with kdapl_event_waiting(). */
-	smp_store_release(&event->next, NULL);
-	return entry;
+	smp_store_release(&event->link.next, NULL);
 }
 
-static void promote(struct kdapl_ring *ring, u32 position)
-{
-	struct kdapl_event *event = ring->backlog;
-
-	ring->backlog = backlog_next(event);
-	*kdapl_ring_at(ring, position) = release(event);
-}
-
-/* Fills the one place that taking an entry from a full ring has freed. */
+/* Moves the oldest event of the backlog to the ring's last place, which is free. */
 void kdapl_ring_refill(struct kdapl_ring *ring)
 {
-	promote(ring, ring->length - 1);
+	struct kdapl_event *event = list_first_entry(&ring->backlog, struct kdapl_event, link);
+
+	*kdapl_ring_at(ring, ring->length - 1) = event->entry;
+	release(event);
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_refill);
 
-static u32 in_ring(const struct kdapl_ring *ring)
+/* Takes @event out of the backlog, if it is there. Call kdapl_ring_suspect() next. */
+void kdapl_ring_unlink(struct kdapl_ring *ring, struct kdapl_event *event)
 {
-	return min(ring->count, ring->length);
+	if (!kdapl_event_waiting(event))
+		return;
+	release(event);
+	ring->count--;
+}
+EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_unlink);
+
+static bool is_withdrawn(const struct kdapl_ring *ring, const struct kdapl_entry *entry)
+{
+	return entry->op == KDAPL_OP_VACATED || (entry->handle && ring->withdrawn(ring, entry));
 }
 
-/* Moves to @entries, which must have room for all. Returns the old array. */
-struct kdapl_entry *kdapl_ring_replace(struct kdapl_ring *ring, struct kdapl_entry *entries,
-				       u32 length)
+static void drop_oldest(struct kdapl_ring *ring)
 {
-	struct kdapl_entry *old = ring->entries;
-	u32 i;
-
-	for (i = 0; i < in_ring(ring); i++)
-		entries[i] = *kdapl_ring_at(ring, i);
-	ring->entries = entries;
-	ring->length = length;
-	ring->mask = roundup_pow_of_two(length) - 1;
-	ring->first = 0;
-	while (ring->backlog)
-		promote(ring, i++);
-	return old;
-}
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_replace);
-
-bool kdapl_ring_names(const struct kdapl_ring *ring, DAT_HANDLE handle)
-{
-	const struct kdapl_event *event;
-	u32 i;
-
-	for (i = 0; i < in_ring(ring); i++)
-		if (kdapl_ring_at(ring, i)->handle == handle)
-			return true;
-	for (event = ring->backlog; event; event = backlog_next(event))
-		if (event->entry.handle == handle)
-			return true;
-	return false;
-}
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_names);
-
-static void drop(struct kdapl_entry entry)
-{
-	if (entry.op == KDAPL_OP_NOTICE)
-		entry.notice->deliver(entry.notice, NULL);
+	kdapl_ring_take(ring);
+	ring->dropped++;
 }
 
-/* Drops the events that name @handle, or all if it is null. The rest keep order. */
-void kdapl_ring_purge(struct kdapl_ring *ring, DAT_HANDLE handle)
+static void move_entry(struct kdapl_ring *ring, u32 from, u32 to)
 {
-	struct kdapl_event *event, *next = ring->backlog;
-	u32 i, present = in_ring(ring);
+	*kdapl_ring_at(ring, to) = *kdapl_ring_at(ring, from);
+	*kdapl_ring_at(ring, from) = (struct kdapl_entry) { .op = KDAPL_OP_VACATED };
+	ring->moves++;
+}
 
-	ring->count = 0;
-	ring->backlog = NULL;
-	for (i = 0; i < present; i++) {
-		struct kdapl_entry entry = *kdapl_ring_at(ring, i);
+/*
+ * Returns true once neither of the two oldest entries is withdrawn. The second
+ * matters since an upcall is told whether more will follow.
+ */
+bool kdapl_ring_trim(struct kdapl_ring *ring)
+{
+	int steps;
 
-		if (!handle || entry.handle == handle)
-			drop(entry);
-		else
-			*kdapl_ring_at(ring, ring->count++) = entry;
-	}
-
-	while ((event = next)) {
-		next = backlog_next(event);
-		if (!handle || event->entry.handle == handle) {
-			drop(release(event));
-			continue;
+	for (steps = 0; ring->suspect; steps++) {
+		if (steps == KDAPL_RING_STEP)
+			return false;
+		if (!is_withdrawn(ring, kdapl_ring_at(ring, 0))) {
+			if (min(ring->suspect, ring->length) < 2 ||
+			    !is_withdrawn(ring, kdapl_ring_at(ring, 1)))
+				break;
+			move_entry(ring, 0, 1);
 		}
-		if (kdapl_ring_full(ring))
-			kdapl_ring_defer(ring, event);
-		else
-			*kdapl_ring_at(ring, ring->count) = release(event);
-		ring->count++;
+		drop_oldest(ring);
 	}
+	return true;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_purge);
+EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_trim);
+
+/*
+ * Returns true once no withdrawn entry takes up room. It goes from the newest
+ * to the oldest, and so gathers the holes where kdapl_ring_trim() drops them.
+ * Entries may be added and taken between the calls.
+ */
+bool kdapl_ring_sweep(struct kdapl_ring *ring)
+{
+	u32 position, steps = KDAPL_RING_STEP;
+
+	if (!ring->sweeping) {
+		if (!ring->unswept)
+			return true;
+		ring->unswept = false;
+		ring->sweeping = true;
+		ring->cursor = ring->first + min(ring->suspect, ring->length);
+		ring->holes = 0;
+	}
+	for (; (position = ring->cursor - 1 - ring->first) < ring->suspect; ring->cursor--) {
+		if (!steps--)
+			return false;
+		if (is_withdrawn(ring, kdapl_ring_at(ring, position)))
+			ring->holes++;
+		else if (ring->holes)
+			move_entry(ring, position, position + ring->holes);
+	}
+	ring->sweeping = !kdapl_ring_trim(ring);
+	return !ring->sweeping && !ring->unswept;
+}
+EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_sweep);
+
+/* Some of the entries have been withdrawn. A short queue is rid of them at once. */
+void kdapl_ring_suspect(struct kdapl_ring *ring)
+{
+	if (!ring->suspect)
+		ring->sweeping = false;
+	ring->suspect = ring->count;
+	ring->unswept = true;
+	kdapl_ring_sweep(ring);
+}
+EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_suspect);
+
+/* Drops entries, and returns true once none is left. */
+bool kdapl_ring_clear(struct kdapl_ring *ring)
+{
+	struct kdapl_entry entry;
+	int steps;
+
+	for (steps = 0; ring->count && steps < KDAPL_RING_STEP; steps++) {
+		entry = kdapl_ring_take(ring);
+		if (entry.op == KDAPL_OP_NOTICE && !is_withdrawn(ring, &entry))
+			kdapl_notice_deliver(entry.notice, NULL);
+	}
+	return !ring->count;
+}
+EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_clear);
+
+/* The events that name @handle are among this many of the oldest. */
+u32 kdapl_ring_reach(const struct kdapl_ring *ring, DAT_HANDLE handle)
+{
+	u32 reach = ring->count, least = reach - min_t(u32, reach, KDAPL_RING_STEP);
+	const struct kdapl_event *event;
+
+	list_for_each_entry_reverse(event, &ring->backlog, link) {
+		if (reach == least || event->entry.handle == handle)
+			return reach;
+		reach--;
+	}
+	while (reach > least && kdapl_ring_at(ring, reach - 1)->handle != handle)
+		reach--;
+	return reach;
+}
+EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_reach);
+
+/* An entry keeps its index in the new array, so the ring can stay in use. */
+static bool copy_entries(struct kdapl_ring *ring, struct kdapl_resize *resize)
+{
+	u32 mask = roundup_pow_of_two(resize->length) - 1, steps = KDAPL_RING_STEP;
+	u32 present = min(ring->count, ring->length);
+
+	if (!resize->begun || resize->moves != ring->moves || resize->next - ring->first > present)
+		resize->next = ring->first;
+	resize->begun = true;
+	resize->moves = ring->moves;
+	for (; resize->next != ring->first + present; resize->next++) {
+		if (!steps--)
+			return false;
+		resize->entries[resize->next & mask] = ring->entries[resize->next & ring->mask];
+	}
+	swap(ring->entries, resize->entries);
+	ring->mask = mask;
+	return true;
+}
+
+/*
+ * Returns -EAGAIN until it is done, or -EBUSY if the entries do not fit. Then
+ * @resize->entries is the array that is left over.
+ */
+int kdapl_ring_resize(struct kdapl_ring *ring, struct kdapl_resize *resize)
+{
+	int steps;
+
+	if (!resize->copied) {
+		if (!kdapl_ring_sweep(ring))
+			return -EAGAIN;
+		if (ring->count > resize->length)
+			return -EBUSY;
+		resize->copied = copy_entries(ring, resize);
+		if (!resize->copied)
+			return -EAGAIN;
+	}
+	for (steps = 0; ring->length < min(ring->count, resize->length); steps++) {
+		if (steps == KDAPL_RING_STEP)
+			return -EAGAIN;
+		ring->length++;
+		kdapl_ring_refill(ring);
+	}
+	ring->length = resize->length;
+	return 0;
+}
+EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_resize);

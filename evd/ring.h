@@ -4,22 +4,29 @@
 
 #include <asm/barrier.h>
 #include <linux/compiler.h>
+#include <linux/list.h>
 #include <linux/minmax.h>
 
 #include <dat2/kdat_linux.h>
 
+/* The entries that a slow path deals with before it lets interrupts in */
+#define KDAPL_RING_STEP	128
+
 struct kdapl_notice;
+struct kdapl_ring;
 
 /* Values of &kdapl_entry.op beyond the DAT operations */
 enum {
 	KDAPL_OP_SOFTWARE = 0x80,
 	KDAPL_OP_ASYNC,
 	KDAPL_OP_NOTICE,
+	/* Its entry has moved. */
+	KDAPL_OP_VACATED,
 };
 
 /* An event in 32 bytes. It becomes a DAT_EVENT only when it is delivered. */
 struct kdapl_entry {
-	/* The object whose free drops the event */
+	/* The object whose free withdraws the event, if any */
 	DAT_HANDLE handle;
 	union {
 		u64 cookie;
@@ -53,21 +60,36 @@ struct kdapl_entry {
 
 /* An entry in its producer's memory, where it can wait if the ring is full */
 struct kdapl_event {
-	/* Not NULL while it waits */
-	struct kdapl_event *next;
+	union {
+		/* In the backlog; @link.next is NULL otherwise. */
+		struct list_head link;
+		struct {
+			void *reserved;
+			/* A record needs it only until it is posted, and so stays small. */
+			u64 remote_address;
+		};
+	};
 	struct kdapl_entry entry;
 };
 
 /* An event that is too large for an entry, or whose producer must see it go */
 struct kdapl_notice {
 	struct kdapl_event event;
+	/* In its producer's list, if it can be withdrawn */
+	struct list_head link;
 	/* Called once, under the EVD's lock; with NULL if the event is dropped. */
 	void (*deliver)(struct kdapl_notice *notice, DAT_EVENT *event);
 };
 
+typedef bool (*kdapl_withdrawn_fn)(const struct kdapl_ring *ring, const struct kdapl_entry *entry);
+
 /*
  * A FIFO that cannot overflow. The backlog is empty unless the ring proper is
  * full. The caller locks.
+ *
+ * A free does not search the ring for its object's events. They stay, counted
+ * like the others, until they are the oldest or their room is needed. The notice
+ * of such a withdrawn entry is gone.
  */
 struct kdapl_ring {
 	struct kdapl_entry *entries;
@@ -77,17 +99,43 @@ struct kdapl_ring {
 	/* In the ring and the backlog together */
 	u32 count;
 	u32 high_water;
-	struct kdapl_event *backlog;
-	struct kdapl_event *backlog_last;
+	/* Only this many of the oldest can be withdrawn. */
+	u32 suspect;
+	struct list_head backlog;
+
+	kdapl_withdrawn_fn withdrawn;
+	/* The steps of @first that delivered nothing */
+	u32 dropped;
+	/* Tells kdapl_ring_resize() that its copy is out of date. */
+	u32 moves;
+	/* kdapl_ring_sweep() has come to index @cursor, where its @holes begin. */
+	u32 cursor;
+	u32 holes;
+	bool sweeping;
+	/* Entries were withdrawn since the last sweep began. */
+	bool unswept;
+};
+
+/* The caller sets the first two, and zeroes the rest. */
+struct kdapl_resize {
+	struct kdapl_entry *entries;
+	u32 length;
+	u32 next;
+	u32 moves;
+	bool begun;
+	bool copied;
 };
 
 struct kdapl_entry *kdapl_ring_alloc(u32 length);
-struct kdapl_entry *kdapl_ring_replace(struct kdapl_ring *ring, struct kdapl_entry *entries,
-				       u32 length);
-void kdapl_ring_defer(struct kdapl_ring *ring, struct kdapl_event *event);
+int kdapl_ring_init(struct kdapl_ring *ring, u32 length, kdapl_withdrawn_fn withdrawn);
+int kdapl_ring_resize(struct kdapl_ring *ring, struct kdapl_resize *resize);
 void kdapl_ring_refill(struct kdapl_ring *ring);
-bool kdapl_ring_names(const struct kdapl_ring *ring, DAT_HANDLE handle);
-void kdapl_ring_purge(struct kdapl_ring *ring, DAT_HANDLE handle);
+void kdapl_ring_unlink(struct kdapl_ring *ring, struct kdapl_event *event);
+void kdapl_ring_suspect(struct kdapl_ring *ring);
+bool kdapl_ring_trim(struct kdapl_ring *ring);
+bool kdapl_ring_sweep(struct kdapl_ring *ring);
+bool kdapl_ring_clear(struct kdapl_ring *ring);
+u32 kdapl_ring_reach(const struct kdapl_ring *ring, DAT_HANDLE handle);
 
 static inline struct kdapl_entry *kdapl_ring_at(const struct kdapl_ring *ring, u32 position)
 {
@@ -99,11 +147,22 @@ static inline bool kdapl_ring_full(const struct kdapl_ring *ring)
 	return ring->count >= ring->length;
 }
 
+static inline bool kdapl_ring_has_backlog(const struct kdapl_ring *ring)
+{
+	return ring->count > ring->length;
+}
+
+/* Counts the events that were taken. It wraps. */
+static inline u32 kdapl_ring_taken(const struct kdapl_ring *ring)
+{
+	return ring->first - ring->dropped;
+}
+
 /* The producer may reuse @event once this is false, without taking the lock. */
 static inline bool kdapl_event_waiting(const struct kdapl_event *event)
 {
 	/* Pairs with the release in the ring, made after the entry was copied. */
-	return smp_load_acquire(&event->next);
+	return smp_load_acquire(&event->link.next);
 }
 
 /* How many entries are free from the next one to where the array ends */
@@ -126,7 +185,7 @@ static __always_inline void kdapl_ring_extend(struct kdapl_ring *ring, u32 count
 static __always_inline void kdapl_ring_add(struct kdapl_ring *ring, struct kdapl_event *event)
 {
 	if (unlikely(kdapl_ring_full(ring)))
-		kdapl_ring_defer(ring, event);
+		list_add_tail(&event->link, &ring->backlog);
 	else
 		*kdapl_ring_at(ring, ring->count) = event->entry;
 	kdapl_ring_extend(ring, 1);
@@ -138,13 +197,15 @@ static inline struct kdapl_entry kdapl_ring_take(struct kdapl_ring *ring)
 	struct kdapl_entry entry = *kdapl_ring_at(ring, 0);
 
 	ring->first++;
-	ring->count--;
-	if (unlikely(ring->backlog))
+	if (unlikely(kdapl_ring_has_backlog(ring)))
 		kdapl_ring_refill(ring);
+	ring->count--;
+	if (unlikely(ring->suspect))
+		ring->suspect--;
 	return entry;
 }
 
-/* Drops the oldest entries of a ring that has no backlog. */
+/* Drops the oldest entries of a ring that has no backlog, and none that is suspect. */
 static inline void kdapl_ring_skip(struct kdapl_ring *ring, u32 count)
 {
 	ring->first += count;
@@ -163,7 +224,14 @@ static inline void kdapl_notice_init(struct kdapl_notice *notice, DAT_HANDLE han
 	notice->event = (struct kdapl_event) {
 		.entry = { .handle = handle, .notice = notice, .op = KDAPL_OP_NOTICE },
 	};
+	INIT_LIST_HEAD(&notice->link);
 	notice->deliver = deliver;
+}
+
+static inline void kdapl_notice_deliver(struct kdapl_notice *notice, DAT_EVENT *event)
+{
+	list_del(&notice->link);
+	notice->deliver(notice, event);
 }
 
 #endif

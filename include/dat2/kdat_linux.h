@@ -70,6 +70,11 @@ enum dat_ia_capability {
  * @max_connect_data: most bytes of private data in a connection request
  * @max_accept_data: the same for dat_cr_accept()
  * @max_reject_data: the same for dat_cr_reject()
+ * @max_objects: the most objects of all types that this open can have, counting
+ *	itself, its reserved LMR and its unanswered connection requests
+ * @max_provider_objects: the same for all opens of the machine together
+ * @context_reuse_distance: a freed LMR's context, and on a 32-bit kernel any freed
+ *	handle, is refused until the machine has made at least this many more objects
  */
 struct dat_ia_limits {
 	DAT_UINT32 capabilities;
@@ -81,6 +86,9 @@ struct dat_ia_limits {
 	DAT_COUNT max_connect_data;
 	DAT_COUNT max_accept_data;
 	DAT_COUNT max_reject_data;
+	DAT_COUNT max_objects;
+	DAT_COUNT max_provider_objects;
+	DAT_UINT32 context_reuse_distance;
 };
 
 /**

@@ -44,7 +44,7 @@ static unsigned long reap(struct kdapl_cno *cno, unsigned long pending)
 	return count == KDAPL_CNO_BUDGET ? BIT(CQ_BIT) : 0;
 }
 
-static u32 take(struct kdapl_cno *cno, DAT_EVENT *event)
+static int take(struct kdapl_cno *cno, DAT_EVENT *event)
 {
 	struct fixture *f = container_of(cno, struct fixture, cno);
 
@@ -111,6 +111,8 @@ static struct fixture *start(struct kunit *test, enum dat_evd_context context,
 	struct fixture *f = test->priv;
 
 	init_waitqueue_head(&f->changed);
+	f->cno.wq = kdapl_cno_workqueue(KBUILD_MODNAME);
+	KUNIT_ASSERT_NOT_NULL(test, f->cno.wq);
 	kdapl_cno_init(&f->cno, context, &ops, &f->queued);
 	f->started = true;
 	set_policy(f, policy);
@@ -281,6 +283,7 @@ static void close_waits_and_is_final(struct kunit *test)
 	complete_some(f, 1000);
 	KUNIT_ASSERT_TRUE(test, wait_event_timeout(f->changed, READ_ONCE(f->entered), PATIENCE));
 	kdapl_cno_close(&f->cno);
+	kdapl_cno_wait(&f->cno);
 	KUNIT_EXPECT_EQ(test, atomic_read(&f->running), 0);
 
 	upcalls = f->upcalls;
@@ -321,6 +324,7 @@ static void cno_exit(struct kunit *test)
 	if (!f || !f->started)
 		return;
 	kdapl_cno_close(&f->cno);
+	kdapl_cno_wait(&f->cno);
 	kdapl_cno_destroy(&f->cno);
 	synchronize_rcu();
 }

@@ -5,9 +5,9 @@
 
 #include "dapl/handle.h"
 
-static void make(struct kunit *test, DAT_HANDLE *name, DAT_HANDLE_TYPE type)
+static void make(struct kunit *test, DAT_HANDLE *name)
 {
-	*name = kdapl_handle_reserve(type, GFP_KERNEL);
+	*name = kdapl_handle_reserve();
 	KUNIT_ASSERT_NOT_NULL(test, *name);
 	kdapl_handle_publish(name);
 }
@@ -34,10 +34,9 @@ static void *find_context(DAT_HANDLE handle)
 
 static void names_only_while_published(struct kunit *test)
 {
-	DAT_HANDLE name = kdapl_handle_reserve(DAT_HANDLE_TYPE_LMR, GFP_KERNEL);
+	DAT_HANDLE name = kdapl_handle_reserve();
 
 	KUNIT_ASSERT_NOT_NULL(test, name);
-	KUNIT_EXPECT_EQ(test, kdapl_handle_type(name), DAT_HANDLE_TYPE_LMR);
 	KUNIT_EXPECT_NULL(test, find(name));
 	kdapl_handle_publish(&name);
 	KUNIT_EXPECT_PTR_EQ(test, find(name), &name);
@@ -52,7 +51,7 @@ static void every_bit_counts(struct kunit *test)
 	DAT_HANDLE name;
 	int bit;
 
-	make(test, &name, DAT_HANDLE_TYPE_EP);
+	make(test, &name);
 	for (bit = 0; bit < BITS_PER_LONG; bit++)
 		KUNIT_EXPECT_PTR_NE(test, find((DAT_HANDLE)((unsigned long)name ^ BIT(bit))),
 				    &name);
@@ -67,33 +66,39 @@ static void special_values_name_nothing(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, find((DAT_HANDLE)ULONG_MAX));
 }
 
-static void stale_through_65536_frees(struct kunit *test)
+static void context_stays_stale_beyond_its_generations(struct kunit *test)
 {
-	int reuses = 0, revivals = 0, i;
+	int count = kdapl_handle_slots(), reuses = 0, revivals = 0, i;
+	DAT_HANDLE *others = kunit_kcalloc(test, count, sizeof(*others), GFP_KERNEL);
 	DAT_HANDLE stale, name;
 
-	make(test, &stale, DAT_HANDLE_TYPE_LMR);
+	/* With no other slot free, the same one is taken each time. */
+	KUNIT_ASSERT_NOT_NULL(test, others);
+	for (i = 0; i < count; i++)
+		make(test, &others[i]);
+	make(test, &stale);
 	kdapl_handle_release(stale);
-	for (i = 0; i < 65536; i++) {
-		make(test, &name, DAT_HANDLE_TYPE_LMR);
+	for (i = 0; i < 1000; i++) {
+		make(test, &name);
 		reuses += kdapl_handle_index(name) == kdapl_handle_index(stale);
 		revivals += find(stale) || find_context(stale);
 		kdapl_handle_release(name);
-		cond_resched();
 	}
-	KUNIT_EXPECT_GT(test, reuses, 0);
+	for (i = 0; i < count; i++)
+		kdapl_handle_release(others[i]);
+	KUNIT_EXPECT_EQ(test, reuses, 255);
 	KUNIT_EXPECT_EQ(test, revivals, 0);
 }
 
 static void grows_without_moving(struct kunit *test)
 {
-	const int count = 5 * KDAPL_CHUNK_SLOTS;
+	const int count = kdapl_handle_slots() + 2 * KDAPL_CHUNK_SLOTS;
 	DAT_HANDLE *names = kunit_kcalloc(test, count, sizeof(*names), GFP_KERNEL);
 	int i;
 
 	KUNIT_ASSERT_NOT_NULL(test, names);
 	for (i = 0; i < count; i++)
-		make(test, &names[i], DAT_HANDLE_TYPE_PZ);
+		make(test, &names[i]);
 	for (i = 0; i < count; i++) {
 		KUNIT_EXPECT_PTR_EQ(test, find(names[i]), &names[i]);
 		kdapl_handle_release(names[i]);
@@ -104,7 +109,7 @@ static struct kunit_case handle_table_cases[] = {
 	KUNIT_CASE(names_only_while_published),
 	KUNIT_CASE(every_bit_counts),
 	KUNIT_CASE(special_values_name_nothing),
-	KUNIT_CASE(stale_through_65536_frees),
+	KUNIT_CASE(context_stays_stale_beyond_its_generations),
 	KUNIT_CASE(grows_without_moving),
 	{}
 };
