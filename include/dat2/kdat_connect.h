@@ -164,7 +164,7 @@ typedef enum dat_psp_param_mask {
  *	listened on; for an IA from dat_ia_open_route(), only its own address.
  * @conn_qual: The qualifier; dat_ep_connect() says which port that is.
  * @evd_handle: An EVD with %DAT_EVD_CR_FLAG. Its length is the backlog:
- *	requests that find it full are refused.
+ *	a request that finds that many unread is refused.
  * @psp_flags: With %DAT_PSP_PROVIDER_FLAG each request comes with a new EP,
  *	which dat_ep_modify() must give a zone and EVDs before the accept.
  * @psp_handle: Receives the public service point.
@@ -212,7 +212,8 @@ DAT_RETURN dat_psp_create_any(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL *conn_qual,
  * @psp_handle: The PSP.
  *
  * New requests are refused. Those that have arrived can still be answered, and
- * connections go on.
+ * connections go on. Unless the caller is an upcall, it waits for a running upcall
+ * that names the service point.
  *
  * Context: Process context. May sleep.
  * Return:
@@ -354,7 +355,8 @@ DAT_RETURN dat_csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM *comm,
  * @csp_handle: The CSP.
  *
  * New requests are refused. Those that have arrived can still be answered, and
- * connections go on.
+ * connections go on. Unless the caller is an upcall, it waits for a running upcall
+ * that names the service point.
  *
  * Context: Process context. May sleep.
  * Return:

@@ -89,7 +89,7 @@ typedef struct dat_dto_completion_event_data {
 
 /**
  * struct dat_rmr_bind_completion_event_data - the end of a dat_rmr_bind()
- * @rmr_handle: The RMR.
+ * @rmr_handle: The RMR, or null if it has been freed since.
  * @user_cookie: As given to the bind.
  * @status: %DAT_DTO_SUCCESS, %DAT_DTO_ERR_FLUSHED or %DAT_RMR_OPERATION_FAILED.
  */
@@ -310,8 +310,8 @@ typedef enum dat_evd_param_mask {
  * @evd_handle: Receives the EVD.
  *
  * No completion or connection event is lost, however short the queue. Its
- * length limits only software events, async events and unread connection
- * requests.
+ * length limits only software events and unread connection requests. Async
+ * events that find it full merge with their like.
  *
  * Each stream keeps its order. Within one EVD, an EP's
  * %DAT_CONNECTION_EVENT_ESTABLISHED comes before its completions, and those
@@ -336,7 +336,8 @@ DAT_RETURN dat_evd_kcreate(DAT_IA_HANDLE ia_handle, DAT_COUNT evd_min_qlen,
  * @evd_handle: The EVD.
  *
  * Queued events are dropped. On return no upcall of this EVD is running and
- * none will start, so the consumer's module may unload.
+ * none will start, so the consumer's module may unload. No upcall of the async
+ * EVD names it either.
  *
  * Context: Process context, outside upcalls. Sleeps.
  * Return:
@@ -421,7 +422,7 @@ DAT_RETURN dat_evd_resize(DAT_EVD_HANDLE evd_handle, DAT_COUNT evd_min_qlen);
  * * %DAT_INVALID_HANDLE - @evd_handle is not an EVD.
  * * %DAT_INVALID_PARAMETER - @event is NULL.
  * * %DAT_INVALID_STATE - the EVD is dead, for it has lost events: the device
- *   reported a queue error, or it is an async EVD that overflowed.
+ *   reported a queue error. One that takes async events never is.
  */
 DAT_RETURN dat_evd_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *event);
 

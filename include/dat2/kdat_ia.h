@@ -124,7 +124,8 @@ DAT_RETURN dat_ia_openv(const DAT_NAME_PTR name, DAT_COUNT async_evd_min_qlen,
  *	freed them.
  *
  * Either kind rejects unanswered requests and destroys the async EVD that the
- * open made. On return no upcall of the IA is running.
+ * open made. On return no upcall of the IA is running, and none of a shared async
+ * EVD names it or its objects.
  *
  * Context: Process context, outside upcalls. Sleeps.
  * Return:

@@ -270,7 +270,7 @@ DAT_RETURN dat_lmr_kcreate(DAT_IA_HANDLE ia_handle, DAT_MEM_TYPE mem_type,
  * whose contents are kept. If work is still posted on the LMR, the first of it
  * ends with %DAT_DTO_ERR_LOCAL_PROTECTION, the rest of that EP's work is flushed,
  * and its connection breaks. Suppressed requests, registrations and invalidations
- * first get two seconds to finish.
+ * first get two seconds to finish, however many EPs have some.
  *
  * Context: Process context. May sleep.
  * Return:
@@ -540,7 +540,9 @@ DAT_RETURN dat_rmr_create_for_ep(DAT_PZ_HANDLE pz_handle,
  * dat_rmr_free() - destroy a remote memory region
  * @rmr_handle: The RMR. If it is bound, its key stops working.
  *
- * Work that is still posted on it is treated as by dat_lmr_free().
+ * Work that is still posted on it is treated as by dat_lmr_free(). Its bind
+ * completions that are still queued come with a null handle. Unless the caller is
+ * an upcall, it waits for a running upcall that names the RMR.
  *
  * Context: Process context. May sleep.
  * Return:

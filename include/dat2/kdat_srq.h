@@ -91,7 +91,9 @@ DAT_RETURN dat_srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle,
  * dat_srq_free() - destroy a shared receive queue
  * @srq_handle: The SRQ.
  *
- * Buffers that it still holds return to the consumer without events.
+ * Buffers that it still holds return to the consumer without events, and its
+ * async events are dropped. Unless the caller is an upcall, it waits for a running
+ * upcall that names the SRQ.
  *
  * Context: Process context. May sleep.
  * Return:
