@@ -54,7 +54,8 @@ DAT_RETURN kdapl_key_create(struct kdapl_key *key, u32 max_pages)
 	return err ? OUT_OF(MEMORY_REGION) : DAT_SUCCESS;
 }
 
-static bool drop_mr(struct kdapl_key *key, bool only_if_exposed)
+/* With a @serial, only while that binding is exposed: a peer may have ended it. */
+static bool drop_mr(struct kdapl_key *key, const u32 *serial)
 {
 	struct kdapl_memory *memory = key->memory;
 	struct kdapl_mr mr = {};
@@ -63,8 +64,8 @@ static bool drop_mr(struct kdapl_key *key, bool only_if_exposed)
 	lockdep_assert_held(&memory->pz->key_mutex.mutex);
 
 	spin_lock_irq(&memory->lock);
-	reachable = key->exposed;
-	if (reachable || !only_if_exposed)
+	reachable = key->exposed && (!serial || *serial == key->serial);
+	if (reachable || !serial)
 		swap(mr, key->mr);
 	spin_unlock_irq(&memory->lock);
 
@@ -80,7 +81,7 @@ static bool drop_mr(struct kdapl_key *key, bool only_if_exposed)
  */
 bool kdapl_key_drop_mr(struct kdapl_key *key)
 {
-	return drop_mr(key, false);
+	return drop_mr(key, NULL);
 }
 
 static void refit(struct kdapl_pz *pz)
@@ -189,7 +190,7 @@ void kdapl_key_record_ended(struct kdapl_record *record)
 }
 
 /* The key of the next record from *@index up to @end that needs a repair, or NULL */
-static struct kdapl_key *next_doubted(struct kdapl_queue *queue, u32 *index, u32 end)
+static struct kdapl_key *next_doubted(struct kdapl_queue *queue, u32 *index, u32 end, u32 *serial)
 {
 	struct kdapl_key *key = NULL;
 	struct kdapl_record *record;
@@ -199,8 +200,10 @@ static struct kdapl_key *next_doubted(struct kdapl_queue *queue, u32 *index, u32
 		*index = READ_ONCE(queue->tail);
 	while (!key && (s32)(end - *index) > 0) {
 		record = kdapl_record_at(queue, (*index)++);
-		if (kdapl_record_has_key(record) && kdapl_key_needs_repair(record))
+		if (kdapl_record_has_key(record) && kdapl_key_needs_repair(record)) {
 			key = record->key;
+			*serial = record->serial;
+		}
 	}
 	spin_unlock_irq(&queue->lock);
 	return key;
@@ -245,8 +248,8 @@ static struct kdapl_pz *get_zone(struct kdapl_queue *queue, u32 *first, u32 *end
  */
 void kdapl_keys_repair(struct kdapl_queue *queue)
 {
+	u32 first, end, index, serial;
 	bool dropped = false;
-	u32 first, end, index;
 	struct kdapl_key *key;
 	struct kdapl_pz *pz;
 
@@ -254,14 +257,14 @@ void kdapl_keys_repair(struct kdapl_queue *queue)
 	if (!pz)
 		return;
 	kdapl_mutex_lock(&pz->key_mutex);
-	for (index = first; (key = next_doubted(queue, &index, end));)
-		dropped |= drop_mr(key, true);
+	for (index = first; (key = next_doubted(queue, &index, end, &serial));)
+		dropped |= drop_mr(key, &serial);
 	kdapl_mutex_unlock(&pz->key_mutex);
 
 	if (dropped) {
 		kdapl_mr_barrier(&pz->object.ia->hca);
 		kdapl_mutex_lock(&pz->key_mutex);
-		for (index = first; (key = next_doubted(queue, &index, end));)
+		for (index = first; (key = next_doubted(queue, &index, end, &serial));)
 			replace_mr(key);
 		kdapl_mutex_unlock(&pz->key_mutex);
 	}
