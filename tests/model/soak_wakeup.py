@@ -4,10 +4,11 @@
 from harness import host_test
 
 from . import spin
+from .test_wakeup import CONTEXTS, MODEL
 
 
 @host_test(packages=spin.PACKAGES)
 def promises_hold(folder):
-    for context in spin.CONTEXTS:
-        spin.prove(folder, context, livelocks=True, COMPLETIONS=3, CALLS=1, BAD_ARMS=1)
-        spin.prove(folder, context, COMPLETIONS=2, CALLS=2, BAD_ARMS=1)
+    for context in CONTEXTS:
+        MODEL.prove(folder, livelocks=True, CONTEXT=context, COMPLETIONS=3, CALLS=1, BAD_ARMS=1)
+        MODEL.prove(folder, CONTEXT=context, COMPLETIONS=2, CALLS=2, BAD_ARMS=1)

@@ -5,6 +5,10 @@ from harness import host_test, step
 
 from . import spin
 
+MODEL = spin.Model("wakeup")
+CONTEXTS = ["SOFTIRQ", "PROCESS", "POLLED"]
+BOUNDS = {"COMPLETIONS": 2, "CALLS": 1, "BAD_ARMS": 1}
+
 # What goes wrong, in which context, the edit of the model that causes it, and what Spin finds
 MISTAKES = [
     ("the poller does not recheck its pending bits", "SOFTIRQ",
@@ -33,15 +37,12 @@ MISTAKES = [
 
 @host_test(packages=spin.PACKAGES)
 def promises_hold(folder):
-    for context in spin.CONTEXTS:
-        spin.prove(folder, context, COMPLETIONS=2, CALLS=1, BAD_ARMS=1)
+    for context in CONTEXTS:
+        MODEL.prove(folder, CONTEXT=context, **BOUNDS)
 
 
 @host_test(packages=spin.PACKAGES)
 def mistakes_are_found(folder):
     for mistake, context, right, wrong, symptom in MISTAKES:
         with step(f"if {mistake}"):
-            assert spin.MODEL.count(right) == 1, right
-            violation, _ = spin.search(folder, spin.MODEL.replace(right, wrong), context,
-                                       {"COMPLETIONS": 2, "CALLS": 1, "BAD_ARMS": 1}, "-O0")
-            assert symptom in str(violation), violation
+            MODEL.refute(folder, right, wrong, symptom, CONTEXT=context, **BOUNDS)

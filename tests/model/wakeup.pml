@@ -167,10 +167,11 @@ inline feeds_poll() {
 	reaped = 0
 }
 
-inline fill_if_empty() {
+/* Unless the ring is empty, it depends on where the last poll ended. */
+inline prepare_to_take() {
 	if
-	:: !ring -> feeds_poll()
-	:: else
+	:: feeds_poll()
+	:: ring
 	fi
 }
 
@@ -204,9 +205,9 @@ inline evd_drain() {
 /* cno/: the poller */
 
 inline check_upcall() {
-	assert(running_upcalls == 1);
-	assert(!teardown_returned);
-	assert(!free_returned)
+	assert(idle || running_upcalls == 1);
+	assert(idle || !teardown_returned);
+	assert(idle || !free_returned)
 }
 
 inline cno_dispatch() {
@@ -219,19 +220,22 @@ inline cno_dispatch() {
 				if
 				:: policy == NOTIFY -> triggered = false; owed = false
 				:: policy != NOTIFY && ring -> ring--; triggered = ring > 0
+				/* -EAGAIN: it has only dropped withdrawn events. */
+				:: policy != NOTIFY && ring -> ring--; idle = true
 				:: else -> triggered = false; dispatcher = false; done = 0; break
 				fi;
 				locked = false;
-				running_upcalls++;
+				running_upcalls = running_upcalls + !idle;
 				check_upcall()
 			};
 			atomic {
 				lock();
 				check_upcall();
-				running_upcalls--;
-				awaiting_upcall = false;
+				running_upcalls = running_upcalls - !idle;
+				awaiting_upcall = awaiting_upcall && idle;
 				asleep = false;
-				done++;
+				done = done + !idle;
+				idle = false;
 				if
 				:: done < BUDGET && triggered && upcalls_on
 				:: else -> dispatcher = false; done = 0; break
@@ -298,6 +302,7 @@ inline dat_evd_free() {
 
 active [2] proctype cpu() {
 	byte taken, unfinished, budget, reaped, done;
+	bool idle;
 
 #if CONTEXT == SOFTIRQ
 	do
@@ -369,8 +374,8 @@ active proctype caller() {
 			if
 			/* A software or connection event */
 			:: ring++; triggered = true; owed = owed || upcalls_on
-			/* dat_evd_dequeue() */
-			:: fill_if_empty(); ring = (ring -> ring - 1 : 0); asleep = false
+			/* dat_evd_dequeue(), or the dropping of a withdrawn event */
+			:: prepare_to_take(); ring = (ring -> ring - 1 : 0); asleep = false
 			/* dat_evd_modify_upcall(), with INVOC_NEW or INVOC_ANY */
 			:: leave_poll_policy();
 				if
@@ -381,7 +386,9 @@ active proctype caller() {
 				fi;
 				if
 				:: true
-				:: fill_if_empty(); triggered = triggered || ring; owed = upcalls_on
+				:: prepare_to_take();
+					triggered = triggered || ring;
+					owed = upcalls_on
 				fi
 			fi
 		};
@@ -408,7 +415,7 @@ active proctype owner() {
 /* Runs when nothing else can. */
 active proctype judge() {
 	byte reaped, done;
-	bool stranded;
+	bool idle, stranded;
 
 	timeout;
 	assert(owner_returned);
