@@ -233,6 +233,13 @@ bool kdapl_in_upcall(void)
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_in_upcall);
 
+/* The same as kdapl_cno_wait(), unless that upcall could be waiting for the caller */
+void kdapl_cno_wait_if_safe(struct kdapl_cno *cno)
+{
+	if (!kdapl_cno_may_sleep(cno) || !kdapl_in_upcall())
+		kdapl_cno_wait(cno);
+}
+
 /* @cno must be zeroed, but for its handle and workqueue. It starts with upcalls disabled. */
 void kdapl_cno_init(struct kdapl_cno *cno, enum dat_evd_context context,
 		    const struct kdapl_cno_ops *ops, const u32 *queued)

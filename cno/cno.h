@@ -93,6 +93,7 @@ void kdapl_cno_set_policy(struct kdapl_cno *cno, DAT_UPCALL_POLICY policy,
 int kdapl_cno_dispatch(struct kdapl_cno *cno, int budget, unsigned long flags);
 void kdapl_cno_end_run(struct kdapl_cno *cno);
 void kdapl_cno_wait(struct kdapl_cno *cno);
+void kdapl_cno_wait_if_safe(struct kdapl_cno *cno);
 bool kdapl_in_upcall(void);
 
 /*
@@ -124,6 +125,12 @@ static inline void kdapl_cno_wake_waiters(struct kdapl_cno *cno)
 	/* They join the queue under that lock too. */
 	if (unlikely(waitqueue_active(&cno->progress)))
 		wake_up_all(&cno->progress);
+}
+
+/* If not, its upcalls wait for nobody, and so even an upcall can wait for them. */
+static inline bool kdapl_cno_may_sleep(const struct kdapl_cno *cno)
+{
+	return cno->context != DAT_EVD_CONTEXT_SOFTIRQ;
 }
 
 /* Whether the poller will take queued events out by itself */

@@ -105,16 +105,21 @@ void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
  */
 void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *places, int count)
 {
+	/* With an IA go the events of all its objects. */
+	bool posted = object->type == DAT_HANDLE_TYPE_IA;
 	struct kdapl_dispatcher *dispatcher;
 	unsigned long flags;
+	int i;
 
 	spin_lock_irq(&async_lock);
+	for (i = 0; i < count; i++)
+		posted |= places[i].entry.op == KDAPL_OP_ASYNC;
 	dispatcher = object->ia->async_evd;
-	if (dispatcher) {
+	if (dispatcher && posted) {
 		kdapl_evd_lock(&dispatcher->evd, flags);
-		while (count--)
-			kdapl_ring_unlink(&dispatcher->evd.ring, &places[count]);
-		kdapl_evd_suspect(&dispatcher->evd);
+		for (i = 0; i < count; i++)
+			kdapl_ring_unlink(&dispatcher->evd.ring, &places[i]);
+		kdapl_evd_suspect(&dispatcher->evd, U32_MAX);
 		kdapl_evd_unlock(&dispatcher->evd, flags);
 	}
 	spin_unlock_irq(&async_lock);

@@ -19,8 +19,7 @@ static void deliver(struct kdapl_notice *notice, DAT_EVENT *event)
 	}
 	event->event_number = DAT_CONNECTION_REQUEST_EVENT;
 	event->event_data.cr_arrival_event_data = (DAT_CR_ARRIVAL_EVENT_DATA) {
-		.sp_handle.psp_handle = evd->ops->name(evd, cr->sp_handle, event) ? cr->sp_handle :
-										     NULL,
+		.sp_handle.psp_handle = evd->ops->name(evd, cr->sp_handle, true, event),
 		.local_ia_address_ptr = &cr->local.any,
 		.conn_qual = cr->qualifier,
 		.cr_handle = cr->object.handle,

@@ -49,26 +49,32 @@ static void unpin_named(struct kdapl_cno *cno)
 {
 	struct kdapl_object *object = container_of(cno, struct kdapl_dispatcher, evd.cno)->named;
 
-	kdapl_object_unpin(object);
+	kdapl_object_unpin(object, kdapl_cno_may_sleep(cno));
 	kdapl_object_put(object);
 }
 
-static bool name(struct kdapl_evd *evd, DAT_HANDLE handle, const DAT_EVENT *event)
+static DAT_HANDLE name(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
+		       const DAT_EVENT *event)
 {
+	/* Any other event goes to a caller who dequeues. */
+	bool upcall = event == &evd->cno.event;
 	struct kdapl_object *object;
-	bool live;
 
 	rcu_read_lock();
 	object = kdapl_handle_find(handle);
-	/* Any other event goes to a caller who dequeues. */
-	if (object && event == &evd->cno.event && kref_get_unless_zero(&object->ref)) {
-		kdapl_object_pin(object);
+	upcall = upcall && object && kref_get_unless_zero(&object->ref);
+	if (upcall) {
+		kdapl_object_pin(object, kdapl_cno_may_sleep(&evd->cno));
 		container_of(evd, struct kdapl_dispatcher, evd)->named = object;
-		evd->cno.upcall_returned = unpin_named;
 	}
-	live = object && !kdapl_object_retired(object);
+	if (optional && (!object || kdapl_object_retired(object)))
+		handle = DAT_HANDLE_NULL;
+	if (upcall && handle)
+		evd->cno.upcall_returned = unpin_named;
+	else if (upcall)
+		unpin_named(&evd->cno);
 	rcu_read_unlock();
-	return live;
+	return handle;
 }
 
 static const struct kdapl_evd_ops evd_ops = {

@@ -190,38 +190,44 @@ int kdapl_ep_list_evds(const struct kdapl_ep_config *config,
 	return count;
 }
 
-/* Under the lock, for an EP that makes no more events: drops those in @evd. */
-void kdapl_ep_withdraw(struct kdapl_ep *ep, struct kdapl_evd *evd)
+/* Under the lock, for an EP that makes no more events. Its notices are left to drop. */
+static struct kdapl_producer *withdraw(struct kdapl_ep *ep, struct kdapl_evd *evd)
 {
 	struct kdapl_producer *producer = kdapl_ep_producer(ep, evd);
 	unsigned long flags;
-
-	lockdep_assert_held(&ep->lock);
+	u64 most;
 
 	kdapl_evd_lock(evd, flags);
-	kdapl_queue_leave_backlog(&ep->requests, evd);
-	kdapl_queue_leave_backlog(&ep->receives, evd);
+	most = ep->requests.operations + ep->receives.operations;
+	most -= kdapl_queue_leave_backlog(&ep->requests, evd);
+	most -= kdapl_queue_leave_backlog(&ep->receives, evd);
 	if (producer)
-		kdapl_evd_withdraw(producer);
+		kdapl_evd_withdraw(producer, most);
 	kdapl_evd_unlock(evd, flags);
+	return producer;
 }
 
-static void withdraw_all(struct kdapl_ep *ep)
+/* Drops the events in @evd of an EP that makes no more. Sleeps. */
+void kdapl_ep_withdraw(struct kdapl_ep *ep, struct kdapl_evd *evd)
 {
-	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
-	int count = kdapl_ep_list_evds(&ep->config, evds);
+	struct kdapl_producer *producer;
 
-	while (count--)
-		kdapl_ep_withdraw(ep, &evds[count]->evd);
+	spin_lock_irq(&ep->lock);
+	producer = withdraw(ep, evd);
+	spin_unlock_irq(&ep->lock);
+	if (producer)
+		kdapl_evd_drop_notices(evd, producer);
 }
 
 /* The second step, after the teardown. Only the handle and running upcalls remain. */
 static void dismantle(struct kdapl_ep *ep)
 {
-	/* This takes the EVDs' locks, under which the last kicks were made. */
-	spin_lock_irq(&ep->lock);
-	withdraw_all(ep);
-	spin_unlock_irq(&ep->lock);
+	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
+	int count = kdapl_ep_list_evds(&ep->config, evds);
+
+	/* These take the EVDs' locks, under which the last kicks were made. */
+	while (count--)
+		kdapl_ep_withdraw(ep, &evds[count]->evd);
 	kdapl_async_withdraw(&ep->object, ep->async_events, KDAPL_EP_EVENTS);
 	timer_delete_sync(&ep->timer);
 	cancel_work_sync(&ep->work);
@@ -254,9 +260,14 @@ void kdapl_ep_destroy(struct kdapl_ep *ep)
 /* Under the IA's spinlock: ends an EP that the provider made for a request. */
 void kdapl_ep_reject(struct kdapl_ep *ep)
 {
+	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
+	int count;
+
 	spin_lock(&ep->lock);
 	retire_locked(ep);
-	withdraw_all(ep);
+	/* It never had a connection, and so has no notices. */
+	for (count = kdapl_ep_list_evds(&ep->config, evds); count--;)
+		withdraw(ep, &evds[count]->evd);
 	ep->rejected = true;
 	spin_unlock(&ep->lock);
 	kdapl_handle_release(ep->object.handle);
@@ -288,9 +299,8 @@ static DAT_RETURN free_ep(struct kdapl_ep *ep)
 
 	/* The handle lasts, since a running upcall may ask for its context. */
 	kdapl_ia_unlock(ep->object.ia);
-	count = kdapl_in_upcall() ? 0 : kdapl_ep_list_evds(&ep->config, evds);
-	while (count--)
-		kdapl_cno_wait(&evds[count]->evd.cno);
+	for (count = kdapl_ep_list_evds(&ep->config, evds); count--;)
+		kdapl_cno_wait_if_safe(&evds[count]->evd.cno);
 	kdapl_object_await_upcalls(&ep->object);
 	kdapl_ia_lock(ep->object.ia);
 	release(ep);

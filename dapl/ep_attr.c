@@ -275,27 +275,28 @@ static void purge(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 			continue;
 		purged[count] = evds[count];
 		kdapl_object_get(&purged[count]->object);
-		kdapl_ep_withdraw(ep, &evds[count]->evd);
+		kdapl_object_pin(&ep->object, true);
 		ep->purging = true;
 		spin_unlock_irq(&ep->lock);
+		kdapl_ep_withdraw(ep, &evds[count]->evd);
 		kdapl_evd_sweep(&evds[count]->evd);
 		spin_lock_irq(&ep->lock);
 		ep->purging = false;
 	}
 }
 
-/* No later free would know of these upcalls. Drops the IA's mutex. */
-static void await_upcalls(struct kdapl_ia *ia, struct kdapl_dispatcher *purged[KDAPL_EP_EVDS])
+/* A free knows of these upcalls only by the pins of purge(). Drops the IA's mutex. */
+static void await_upcalls(struct kdapl_ep *ep, struct kdapl_dispatcher *purged[KDAPL_EP_EVDS])
 {
 	int i;
 
 	for (i = 0; i < KDAPL_EP_EVDS; i++) {
 		if (!purged[i])
 			continue;
-		kdapl_ia_unlock(ia);
-		if (!kdapl_in_upcall())
-			kdapl_cno_wait(&purged[i]->evd.cno);
-		kdapl_ia_lock(ia);
+		kdapl_ia_unlock(ep->object.ia);
+		kdapl_cno_wait_if_safe(&purged[i]->evd.cno);
+		kdapl_object_unpin(&ep->object, true);
+		kdapl_ia_lock(ep->object.ia);
 		kdapl_object_put(&purged[i]->object);
 	}
 }
@@ -415,7 +416,7 @@ DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config 
 		join_evds(&ep->config);
 	kvfree(requests.records);
 	kvfree(receives.records);
-	await_upcalls(ep->object.ia, purged);
+	await_upcalls(ep, purged);
 	return ret;
 }
 

@@ -110,27 +110,34 @@ bool kdapl_object_retire(struct kdapl_object *object, bool force)
  * An upcall is going to name @object. Either a later kdapl_object_retired() is
  * true, or the free waits for kdapl_object_unpin(). The IA's close waits too.
  */
-void kdapl_object_pin(struct kdapl_object *object)
+void kdapl_object_pin(struct kdapl_object *object, bool may_sleep)
 {
-	atomic_inc(&object->upcalls);
-	atomic_inc(&object->ia->object.upcalls);
+	atomic_inc(&object->upcalls[may_sleep]);
+	atomic_inc(&object->ia->object.upcalls[may_sleep]);
 	/* Pairs with the exchange in kdapl_object_retire(). */
 	smp_mb__after_atomic();
 }
 
-void kdapl_object_unpin(struct kdapl_object *object)
+static void count_down(atomic_t *upcalls)
 {
-	if (atomic_dec_and_test(&object->upcalls))
-		wake_up_var(&object->upcalls);
-	if (atomic_dec_and_test(&object->ia->object.upcalls))
-		wake_up_var(&object->ia->object.upcalls);
+	if (atomic_dec_and_test(upcalls))
+		wake_up_var(upcalls);
 }
 
-/* Without the mutex, for a retired object. An upcall could be waiting for itself. */
+void kdapl_object_unpin(struct kdapl_object *object, bool may_sleep)
+{
+	count_down(&object->upcalls[may_sleep]);
+	count_down(&object->ia->object.upcalls[may_sleep]);
+}
+
+/* Without the mutex, for a retired object. Upcalls that sleep could wait for each other. */
 void kdapl_object_await_upcalls(struct kdapl_object *object)
 {
-	if (atomic_read_acquire(&object->upcalls) && !kdapl_in_upcall())
-		wait_var_event(&object->upcalls, !atomic_read_acquire(&object->upcalls));
+	atomic_t *atomic = &object->upcalls[false], *sleeping = &object->upcalls[true];
+
+	wait_var_event(atomic, !atomic_read_acquire(atomic));
+	if (atomic_read_acquire(sleeping) && !kdapl_in_upcall())
+		wait_var_event(sleeping, !atomic_read_acquire(sleeping));
 }
 
 void *kdapl_object_find_in(struct kdapl_ia *ia, DAT_HANDLE handle, DAT_HANDLE_TYPE type)

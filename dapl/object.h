@@ -26,8 +26,8 @@ struct kdapl_ia;
 struct kdapl_object {
 	DAT_HANDLE handle;
 	DAT_HANDLE_TYPE type;
-	/* Running upcalls that name it; see kdapl_object_pin(). */
-	atomic_t upcalls;
+	/* Running upcalls that name it, by whether they may sleep; see kdapl_object_pin(). */
+	atomic_t upcalls[2];
 	struct kdapl_ia *ia;
 	/* Keeps the memory, and that of the IA, but nothing else. */
 	struct kref ref;
@@ -50,8 +50,8 @@ void kdapl_object_unlist(struct kdapl_object *object);
 void kdapl_object_remove(struct kdapl_object *object);
 void kdapl_object_put(struct kdapl_object *object);
 bool kdapl_object_retire(struct kdapl_object *object, bool force);
-void kdapl_object_pin(struct kdapl_object *object);
-void kdapl_object_unpin(struct kdapl_object *object);
+void kdapl_object_pin(struct kdapl_object *object, bool may_sleep);
+void kdapl_object_unpin(struct kdapl_object *object, bool may_sleep);
 void kdapl_object_await_upcalls(struct kdapl_object *object);
 
 void *kdapl_object_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
@@ -108,7 +108,8 @@ static inline bool kdapl_object_use(struct kdapl_object *object)
 
 static inline void kdapl_object_unuse(struct kdapl_object *object)
 {
-	atomic_dec(&object->users);
+	/* Our uses come before a free that sees the count. */
+	atomic_dec_return_release(&object->users);
 	kdapl_object_put(object);
 }
 

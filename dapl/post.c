@@ -88,6 +88,11 @@ static __always_inline DAT_RETURN gather(struct kdapl_queue *queue, struct kdapl
 	return DAT_SUCCESS;
 }
 
+static enum kdapl_sync sync_reason(u8 op)
+{
+	return kdapl_op_sinks(op) ? KDAPL_SYNC_SINK : KDAPL_SYNC_SOURCE;
+}
+
 static __always_inline DAT_RETURN add(struct kdapl_queue *queue, struct kdapl_record *record,
 				      const struct transfer *t, u32 length, u8 count)
 {
@@ -95,6 +100,10 @@ static __always_inline DAT_RETURN add(struct kdapl_queue *queue, struct kdapl_re
 
 	if (t->unsynced && kdapl_sync_is_long(length))
 		return SYNC_FIRST;
+	if (t->unsynced)
+		kdapl_sync_segments(queue->shape.pz, record->sge,
+				    kdapl_record_contexts(queue, record), count, U32_MAX,
+				    sync_reason(t->op));
 	record->event.entry.length = length;
 	kdapl_queue_add(queue, record, t->op, t->cookie.as_64, flags, count);
 	return DAT_SUCCESS;
@@ -287,8 +296,7 @@ static void sync_transfer(struct kdapl_ia *ia, const struct transfer *t)
 	struct kdapl_key *key;
 
 	if (!t->rmr_sink) {
-		kdapl_sync_triplets(t->segments, t->count, length,
-				    kdapl_op_sinks(t->op) ? KDAPL_SYNC_SINK : KDAPL_SYNC_SOURCE);
+		kdapl_sync_triplets(t->segments, t->count, length, sync_reason(t->op));
 		return;
 	}
 	key = xa_load(&ia->keys, kdapl_rkey_index(t->rmr_sink->rmr_context));

@@ -75,15 +75,16 @@ bool kdapl_queue_in_backlog(struct kdapl_queue *queue)
 	return false;
 }
 
-/* Under the lock of @evd: takes the records out of its backlog, if they are there. */
-void kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd)
+/* Under the lock of @evd: takes the records out of its backlog. Returns their number. */
+u32 kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd)
 {
-	u32 i;
+	u32 count = 0, i;
 
 	if (queue->shape.evd != evd)
-		return;
+		return 0;
 	for (i = 0; i <= queue->shape.mask && kdapl_ring_has_backlog(&evd->ring); i++)
-		kdapl_ring_unlink(&evd->ring, &kdapl_record_at(queue, i)->event);
+		count += kdapl_ring_unlink(&evd->ring, &kdapl_record_at(queue, i)->event);
+	return count;
 }
 
 /* Moves the held records, which must fit. @shape returns the old one. */

@@ -252,7 +252,7 @@ void kdapl_queue_init(struct kdapl_queue *queue, struct kdapl_ep *ep, bool recei
 int kdapl_queue_shape_alloc(struct kdapl_queue_shape *shape, DAT_EP_HANDLE handle);
 bool kdapl_queue_fits(struct kdapl_queue *queue, const struct kdapl_queue_shape *shape);
 bool kdapl_queue_in_backlog(struct kdapl_queue *queue);
-void kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd);
+u32 kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd);
 void kdapl_queue_reshape(struct kdapl_queue *queue, struct kdapl_queue_shape *shape);
 void kdapl_queue_set_mode(struct kdapl_queue *queue, DAT_RETURN refusal, bool flushing);
 void kdapl_queue_set_qp(struct kdapl_queue *queue, struct ib_qp *qp);

@@ -20,6 +20,8 @@ struct kdapl_srq_member {
 	struct list_head parked;
 	bool gated;
 	bool failed;
+	/* It is leaving, and no more of its buffers can succeed. */
+	bool spoilt;
 	/* It will complete no buffer that was posted before this. */
 	u64 floor;
 	/* Completed, and not yet delivered */
@@ -59,10 +61,7 @@ struct kdapl_srq {
 	struct kdapl_pz *pz;
 	u32 segments;
 
-	/*
-	 * Guards the claims and changes of @rq. Held while a member's QP is made
-	 * or destroyed, so that no completion can name another QP's address.
-	 */
+	/* Guards the claims and changes of @rq. */
 	struct kdapl_mutex mutex;
 	struct list_head claims;
 	/* Arrays of buffers, under the IA's mutex */

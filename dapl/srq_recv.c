@@ -227,6 +227,16 @@ void kdapl_srq_completed(const struct ib_wc *wc)
 	spin_unlock(&srq->lock);
 }
 
+static bool has_member(struct kdapl_srq *srq, const struct ib_qp *qp)
+{
+	bool found;
+
+	spin_lock_irq(&srq->lock);
+	found = find_member(srq, qp);
+	spin_unlock_irq(&srq->lock);
+	return found;
+}
+
 static struct kdapl_srq_claim *get_claim(struct kdapl_srq *srq, struct kdapl_evd *evd)
 {
 	struct kdapl_srq_claim *claim;
@@ -282,11 +292,14 @@ static int join_locked(struct kdapl_srq_member *member, struct kdapl_evd *evd,
 		return err;
 	}
 
+	/* A member whose QP had this address may still be reaping its completions. */
+	wait_var_event(srq, !has_member(srq, conn->qp));
 	member->claim = claim;
 	spin_lock_irq(&srq->lock);
 	member->qp = conn->qp;
 	member->gated = true;
 	member->failed = false;
+	member->spoilt = false;
 	member->floor = srq->taken;
 	rb_add(&member->node, &srq->members, qp_less);
 	rb_add_cached(&member->floor_node, &srq->floors, floor_less);
@@ -306,77 +319,87 @@ int kdapl_srq_join(struct kdapl_srq_member *member, struct kdapl_evd *evd, struc
 	return err;
 }
 
-/*
- * Reports the parked buffers: up to the first failure, or when @leaving all.
- * Returns the one that it had to stop at because it is not synced, or NULL.
- */
-static struct kdapl_srq_buffer *unpark(struct kdapl_srq_member *member, bool leaving)
+/* Whether @buffer, the oldest that is parked, can be reported now */
+static bool judge(struct kdapl_srq_buffer *buffer, bool leaving)
 {
-	struct kdapl_srq_buffer *buffer, *next, *unsynced = NULL;
+	struct kdapl_srq_member *member = buffer->member;
+
+	if (buffer->result.status) {
+		member->spoilt = leaving;
+		return leaving;
+	}
+	if (!member->spoilt)
+		return !buffer->unsynced;
+	buffer->result.status = DAT_DTO_ERR_FLUSHED;
+	buffer->result.op = DAT_DTO_RECEIVE;
+	return true;
+}
+
+/*
+ * Reports or syncs some of the parked buffers: up to the first failure, or when
+ * @leaving all. Returns true if it should be called again.
+ */
+static bool unpark(struct kdapl_srq_member *member, bool leaving)
+{
 	struct kdapl_evd *evd = member->claim->evd;
 	struct kdapl_srq *srq = member->srq;
+	struct kdapl_srq_buffer *buffer;
+	int budget = KDAPL_RING_STEP;
 	unsigned long flags;
-	bool spoilt;
 
 	kdapl_evd_lock(evd, flags);
 	spin_lock(&srq->lock);
-	spoilt = leaving && member->gated;
+	member->spoilt |= leaving && member->gated;
 	member->gated = false;
-	list_for_each_entry_safe(buffer, next, &member->parked, link) {
-		if (buffer->result.status && !leaving)
-			break;
-		if (spoilt && !buffer->result.status) {
-			buffer->result.status = DAT_DTO_ERR_FLUSHED;
-			buffer->result.op = DAT_DTO_RECEIVE;
-		}
-		spoilt = buffer->result.status;
-		if (!spoilt && buffer->unsynced) {
-			unsynced = buffer;
-			break;
-		}
+	while ((buffer = list_first_entry_or_null(&member->parked, typeof(*buffer), link)) &&
+	       judge(buffer, leaving) && budget--) {
 		list_del(&buffer->link);
 		report(buffer);
 	}
-	if (leaving && !unsynced) {
+	if (leaving && !buffer) {
 		rb_erase(&member->node, &srq->members);
 		rb_erase_cached(&member->floor_node, &srq->floors);
 		member->qp = NULL;
 	}
 	spin_unlock(&srq->lock);
 	kdapl_evd_unlock(evd, flags);
-	return unsynced;
+
+	/* Only the EP's worker takes buffers from that list. */
+	if (buffer && buffer->unsynced && !buffer->result.status)
+		sync_arrived(buffer);
+	return buffer && (leaving || !buffer->result.status);
 }
 
 /* From the EP's worker, once the consumer knows of the connection */
 void kdapl_srq_unpark(struct kdapl_srq_member *member)
 {
-	struct kdapl_srq_buffer *buffer = unpark(member, false);
-
-	/* One for each run, so that a stream of them cannot keep the worker from its news */
-	if (buffer) {
-		sync_arrived(buffer);
+	/* One step for each run, so that a stream cannot keep the worker from its news */
+	if (unpark(member, false))
 		kdapl_ep_kick(ep_of(member));
-	}
 }
 
 /* Closes @conn, and reports what the member had taken. */
 void kdapl_srq_leave(struct kdapl_srq_member *member, struct kdapl_conn *conn)
 {
 	struct kdapl_srq *srq = member->srq;
-	struct kdapl_srq_buffer *buffer;
+
+	/* Not under the mutex: rxe waits for the QP's packets to leave the machine. */
+	kdapl_conn_close(conn);
+	if (!member->claim)
+		return;
+	kdapl_evd_empty_cqs(member->claim->evd);
+	while (unpark(member, true))
+		cond_resched();
+	/* Either join_locked() sees us gone, or wake_up_var() sees it waiting. */
+	smp_mb();
+	wake_up_var(srq);
 
 	kdapl_mutex_lock(&srq->mutex);
-	kdapl_conn_close(conn);
-	if (member->claim) {
-		kdapl_evd_empty_cqs(member->claim->evd);
-		while ((buffer = unpark(member, true)))
-			sync_arrived(buffer);
-		put_claim(member->claim);
-		member->claim = NULL;
-		/* With nobody left to pass a lost buffer, start afresh. */
-		if (list_empty(&srq->claims) && srq->object.ia->hca.quirks.loses_srq_buffers)
-			kdapl_srq_rebuild(srq, READ_ONCE(srq->size));
-	}
+	put_claim(member->claim);
+	member->claim = NULL;
+	/* With nobody left to pass a lost buffer, start afresh. */
+	if (list_empty(&srq->claims) && srq->object.ia->hca.quirks.loses_srq_buffers)
+		kdapl_srq_rebuild(srq, READ_ONCE(srq->size));
 	kdapl_mutex_unlock(&srq->mutex);
 }
 

@@ -160,24 +160,6 @@ static __always_inline void build_receives(struct kdapl_queue *queue, union kdap
 	}
 }
 
-static noinline void sync_for_device(struct kdapl_queue *queue, u32 count)
-{
-	u32 i;
-
-	for (i = 0; i < count; i++) {
-		struct kdapl_record *record = kdapl_record_at(queue, queue->posted + i);
-		const struct kdapl_entry *entry = &record->event.entry;
-		bool sinks = kdapl_op_sinks(entry->op);
-
-		/* Its post has done it, before it took the lock. */
-		if (kdapl_sync_is_long(entry->length))
-			continue;
-		kdapl_sync_segments(queue->shape.pz, record->sge,
-				    kdapl_record_contexts(queue, record), entry->segments, U32_MAX,
-				    sinks ? KDAPL_SYNC_SINK : KDAPL_SYNC_SOURCE);
-	}
-}
-
 /* @wr says what to do. It has no record, and takes one of the markers' slots. */
 static void post_unrecorded(struct kdapl_queue *queue, union kdapl_wr *wr)
 {
@@ -228,8 +210,6 @@ static __always_inline bool submit(struct kdapl_queue *queue, u32 count)
 	union kdapl_wr *wrs;
 	int err = 0;
 
-	if (unlikely(queue->need_sync))
-		sync_for_device(queue, count);
 	local_lock(&chains->lock);
 	wrs = this_cpu_ptr(chains)->wrs;
 	if (queue->receives) {

@@ -98,7 +98,7 @@ static noinline int take_any(struct kdapl_evd *evd, DAT_EVENT *event)
 		break;
 	case KDAPL_OP_ASYNC:
 		/* A free that has begun takes our lock before it looks for upcalls. */
-		evd->ops->name(evd, entry.handle, event);
+		evd->ops->name(evd, entry.handle, false, event);
 		event->event_number = entry.async.number;
 		event->event_data.asynch_error_event_data.dat_handle = entry.handle;
 		event->event_data.asynch_error_event_data.reason = entry.async.reason;
@@ -108,8 +108,7 @@ static noinline int take_any(struct kdapl_evd *evd, DAT_EVENT *event)
 		kdapl_notice_deliver(entry.notice, event);
 		break;
 	case DAT_DTO_BIND_MW:
-		if (!evd->ops->name(evd, entry.rmr, event))
-			entry.rmr = DAT_HANDLE_NULL;
+		entry.rmr = evd->ops->name(evd, entry.rmr, true, event);
 		fallthrough;
 	default:
 		kdapl_expand_completion(&entry, event);
@@ -273,7 +272,8 @@ int kdapl_evd_try_post(struct kdapl_evd *evd, struct kdapl_event *event)
 	int err = 0;
 
 	kdapl_evd_lock(evd, flags);
-	while (kdapl_ring_full(&evd->ring) && !kdapl_ring_sweep(&evd->ring))
+	while (kdapl_ring_full(&evd->ring) && !kdapl_ring_surely_full(&evd->ring) &&
+	       !kdapl_ring_sweep(&evd->ring))
 		let_interrupts_in(evd, flags);
 	if (evd->dead)
 		err = -EIO;
@@ -340,20 +340,38 @@ void kdapl_evd_set_upcall(struct kdapl_evd *evd, DAT_UPCALL_POLICY policy,
 }
 
 /*
- * Under the lock: none of the producer's events is delivered any more. The
- * caller has unlinked those that are not notices from the backlog.
+ * Under the lock: none of the producer's events is delivered any more. Besides its
+ * notices there are up to @most, none of them in the backlog. Call
+ * kdapl_evd_drop_notices() next.
  */
-void kdapl_evd_withdraw(struct kdapl_producer *producer)
+void kdapl_evd_withdraw(struct kdapl_producer *producer, u64 most)
 {
 	struct kdapl_evd *evd = producer->evd;
-	struct kdapl_notice *notice, *next;
 
 	WRITE_ONCE(producer->evd, NULL);
-	list_for_each_entry_safe(notice, next, &producer->notices, link) {
-		kdapl_ring_unlink(&evd->ring, &notice->event);
-		kdapl_notice_deliver(notice, NULL);
+	kdapl_evd_suspect(evd, most + !list_empty(&producer->notices));
+}
+
+/* For a producer that has withdrawn from @evd. Sleeps. */
+void kdapl_evd_drop_notices(struct kdapl_evd *evd, struct kdapl_producer *producer)
+{
+	struct kdapl_notice *notice;
+	unsigned long flags;
+	int steps, left;
+
+	while (!list_empty(&producer->notices)) {
+		kdapl_evd_lock(evd, flags);
+		for (steps = 0, left = 0; steps < KDAPL_RING_STEP; steps++) {
+			notice = list_first_entry_or_null(&producer->notices, typeof(*notice), link);
+			if (!notice)
+				break;
+			left += !kdapl_ring_unlink(&evd->ring, &notice->event);
+			kdapl_notice_deliver(notice, NULL);
+		}
+		kdapl_evd_suspect(evd, left);
+		kdapl_evd_unlock(evd, flags);
+		cond_resched();
 	}
-	kdapl_evd_suspect(evd);
 }
 
 static void repeat_step(struct kdapl_evd *evd, bool (*step)(struct kdapl_ring *ring))

@@ -71,10 +71,11 @@ struct kdapl_evd_ops {
 	/* Under the lock: whether the object that @entry belongs to has taken it back */
 	kdapl_withdrawn_fn withdrawn;
 	/*
-	 * Under the lock: @event is going to name @handle, which is not an EP
-	 * that feeds this EVD. Returns false if its free has begun.
+	 * Under the lock: @event is going to name @handle, which is not an EP that
+	 * feeds this EVD. Returns @handle, or null if it is @optional and being freed.
 	 */
-	bool (*name)(struct kdapl_evd *evd, DAT_HANDLE handle, const DAT_EVENT *event);
+	DAT_HANDLE (*name)(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
+			   const DAT_EVENT *event);
 };
 
 /* The CNO's lock guards all that changes here, and is held across each poll. */
@@ -123,7 +124,8 @@ void kdapl_evd_post_or_merge(struct kdapl_evd *evd, struct kdapl_event *event,
 bool kdapl_evd_relieve_backlog(struct kdapl_evd *evd);
 int kdapl_evd_dequeue(struct kdapl_evd *evd, DAT_EVENT *events, int max);
 int kdapl_evd_poll(struct kdapl_evd *evd, int budget);
-void kdapl_evd_withdraw(struct kdapl_producer *producer);
+void kdapl_evd_withdraw(struct kdapl_producer *producer, u64 most);
+void kdapl_evd_drop_notices(struct kdapl_evd *evd, struct kdapl_producer *producer);
 void kdapl_evd_sweep(struct kdapl_evd *evd);
 void kdapl_evd_clear(struct kdapl_evd *evd);
 void kdapl_evd_drain(struct kdapl_evd *evd, DAT_HANDLE handle);
@@ -152,10 +154,10 @@ static inline void kdapl_evd_add(struct kdapl_evd *evd, struct kdapl_event *even
 		kdapl_cno_trigger(&evd->cno);
 }
 
-/* Under the lock: the owner has withdrawn events, and unlinked them from the backlog. */
-static inline void kdapl_evd_suspect(struct kdapl_evd *evd)
+/* Under the lock: up to @most events are withdrawn, besides those that were unlinked. */
+static inline void kdapl_evd_suspect(struct kdapl_evd *evd, u64 most)
 {
-	kdapl_ring_suspect(&evd->ring);
+	kdapl_ring_suspect(&evd->ring, most);
 	kdapl_cno_wake_waiters(&evd->cno);
 }
 

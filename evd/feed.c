@@ -390,10 +390,11 @@ void kdapl_feeds_close(struct kdapl_evd *evd)
 	kdapl_evd_lock(evd, flags);
 	list_splice_init(&evd->feeds, &feeds);
 	kdapl_evd_unlock(evd, flags);
-	kdapl_mutex_unlock(&evd->mutex);
 
+	/* Still under the mutex, so that a free cannot overtake a removal. */
 	list_for_each_entry_safe(feed, next, &feeds, link) {
 		kdapl_cq_close(feed->cq);
 		kvfree_rcu(feed, rcu);
 	}
+	kdapl_mutex_unlock(&evd->mutex);
 }

@@ -46,13 +46,15 @@ void kdapl_ring_refill(struct kdapl_ring *ring)
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_refill);
 
-/* Takes @event out of the backlog, if it is there. Call kdapl_ring_suspect() next. */
-void kdapl_ring_unlink(struct kdapl_ring *ring, struct kdapl_event *event)
+/* Takes @event out of the backlog. Returns false if it is not there. */
+bool kdapl_ring_unlink(struct kdapl_ring *ring, struct kdapl_event *event)
 {
 	if (!kdapl_event_waiting(event))
-		return;
+		return false;
 	release(event);
 	ring->count--;
+	ring->suspect = min(ring->suspect, ring->count);
+	return true;
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_unlink);
 
@@ -65,6 +67,8 @@ static void drop_oldest(struct kdapl_ring *ring)
 {
 	kdapl_ring_take(ring);
 	ring->dropped++;
+	if (ring->most_withdrawn)
+		ring->most_withdrawn--;
 }
 
 static void move_entry(struct kdapl_ring *ring, u32 from, u32 to)
@@ -123,16 +127,24 @@ bool kdapl_ring_sweep(struct kdapl_ring *ring)
 			move_entry(ring, position, position + ring->holes);
 	}
 	ring->sweeping = !kdapl_ring_trim(ring);
-	return !ring->sweeping && !ring->unswept;
+	if (ring->sweeping || ring->unswept)
+		return false;
+	ring->most_withdrawn = 0;
+	return true;
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_sweep);
 
-/* Some of the entries have been withdrawn. A short queue is rid of them at once. */
-void kdapl_ring_suspect(struct kdapl_ring *ring)
+/* Up to @most more entries have been withdrawn. A short queue is rid of them at once. */
+void kdapl_ring_suspect(struct kdapl_ring *ring, u64 most)
 {
-	if (!ring->suspect)
+	if (!most)
+		return;
+	if (!ring->suspect) {
 		ring->sweeping = false;
+		ring->most_withdrawn = 0;
+	}
 	ring->suspect = ring->count;
+	ring->most_withdrawn = min_t(u64, ring->most_withdrawn + most, ring->count);
 	ring->unswept = true;
 	kdapl_ring_sweep(ring);
 }

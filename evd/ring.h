@@ -104,6 +104,8 @@ struct kdapl_ring {
 	struct list_head backlog;
 
 	kdapl_withdrawn_fn withdrawn;
+	/* No more entries than this are withdrawn. */
+	u32 most_withdrawn;
 	/* The steps of @first that delivered nothing */
 	u32 dropped;
 	/* Tells kdapl_ring_resize() that its copy is out of date. */
@@ -130,8 +132,8 @@ struct kdapl_entry *kdapl_ring_alloc(u32 length);
 int kdapl_ring_init(struct kdapl_ring *ring, u32 length, kdapl_withdrawn_fn withdrawn);
 int kdapl_ring_resize(struct kdapl_ring *ring, struct kdapl_resize *resize);
 void kdapl_ring_refill(struct kdapl_ring *ring);
-void kdapl_ring_unlink(struct kdapl_ring *ring, struct kdapl_event *event);
-void kdapl_ring_suspect(struct kdapl_ring *ring);
+bool kdapl_ring_unlink(struct kdapl_ring *ring, struct kdapl_event *event);
+void kdapl_ring_suspect(struct kdapl_ring *ring, u64 most);
 bool kdapl_ring_trim(struct kdapl_ring *ring);
 bool kdapl_ring_sweep(struct kdapl_ring *ring);
 bool kdapl_ring_clear(struct kdapl_ring *ring);
@@ -150,6 +152,12 @@ static inline bool kdapl_ring_full(const struct kdapl_ring *ring)
 static inline bool kdapl_ring_has_backlog(const struct kdapl_ring *ring)
 {
 	return ring->count > ring->length;
+}
+
+/* Whether no sweep could make room */
+static inline bool kdapl_ring_surely_full(const struct kdapl_ring *ring)
+{
+	return ring->count >= ring->length + ring->most_withdrawn;
 }
 
 /* Counts the events that were taken. It wraps. */

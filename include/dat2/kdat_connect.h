@@ -212,7 +212,7 @@ DAT_RETURN dat_psp_create_any(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL *conn_qual,
  * @psp_handle: The PSP.
  *
  * New requests are refused. Those that have arrived can still be answered, and
- * connections go on. Unless the caller is an upcall, it waits for a running upcall
+ * connections go on. It waits, as dat_ep_free() does, for a running upcall
  * that names the service point.
  *
  * Context: Process context. May sleep.
@@ -355,7 +355,7 @@ DAT_RETURN dat_csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM *comm,
  * @csp_handle: The CSP.
  *
  * New requests are refused. Those that have arrived can still be answered, and
- * connections go on. Unless the caller is an upcall, it waits for a running upcall
+ * connections go on. It waits, as dat_ep_free() does, for a running upcall
  * that names the service point.
  *
  * Context: Process context. May sleep.

@@ -215,8 +215,8 @@ DAT_RETURN dat_ep_create_with_srq(DAT_IA_HANDLE ia_handle,
  * it have finished. Its events that were not yet delivered are dropped, async ones
  * too, and the buffers of those that came from an SRQ go back there.
  *
- * Called from an upcall in process context it waits for no upcall, so one that
- * was already dispatched may still name the EP.
+ * Called from an upcall in process context it waits only for softirq upcalls, so
+ * another that was already dispatched may still name the EP.
  *
  * Context: Process context. May sleep.
  * Return:
@@ -274,8 +274,8 @@ DAT_RETURN dat_ep_get_status(DAT_EP_HANDLE ep_handle, DAT_EP_STATE *ep_state,
  * flags only while no receive is posted. Posted receives must fit the new
  * sizes; a new zone ends them, the first with %DAT_DTO_ERR_LOCAL_PROTECTION.
  * The EP's events are dropped from an EVD that it leaves, and from one that is too
- * short to hold them all. Unless the caller is an upcall, it then waits for that
- * EVD's running upcall.
+ * short to hold them all. It then waits, as dat_ep_free() does, for that EVD's
+ * running upcall.
  *
  * Context: Process context. May sleep.
  * Return:

@@ -541,8 +541,8 @@ DAT_RETURN dat_rmr_create_for_ep(DAT_PZ_HANDLE pz_handle,
  * @rmr_handle: The RMR. If it is bound, its key stops working.
  *
  * Work that is still posted on it is treated as by dat_lmr_free(). Its bind
- * completions that are still queued come with a null handle. Unless the caller is
- * an upcall, it waits for a running upcall that names the RMR.
+ * completions that are still queued come with a null handle. It waits, as
+ * dat_ep_free() does, for a running upcall that names the RMR.
  *
  * Context: Process context. May sleep.
  * Return:

@@ -92,7 +92,7 @@ DAT_RETURN dat_srq_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle,
  * @srq_handle: The SRQ.
  *
  * Buffers that it still holds return to the consumer without events, and its
- * async events are dropped. Unless the caller is an upcall, it waits for a running
+ * async events are dropped. It waits, as dat_ep_free() does, for a running
  * upcall that names the SRQ.
  *
  * Context: Process context. May sleep.

@@ -35,7 +35,7 @@ static void withdraw(struct fixture *f, DAT_HANDLE handle, struct kdapl_event *e
 	while (count--)
 		if (events[count].entry.handle == handle)
 			kdapl_ring_unlink(&f->ring, &events[count]);
-	kdapl_ring_suspect(&f->ring);
+	kdapl_ring_suspect(&f->ring, U32_MAX);
 }
 
 static void resize(struct kunit *test, u32 length)
