@@ -34,6 +34,8 @@ enum bench_op {
 	BENCH_REGISTER_WRITE,
 	/* A receive whose completion calls bench_echo() */
 	BENCH_RECEIVE_ECHO,
+	/* A receive on the SRQ, whichever end is named */
+	BENCH_RECEIVE_SHARED,
 	BENCH_OPS
 };
 
@@ -56,6 +58,7 @@ struct bench {
 	struct sockaddr_storage address;
 	u32 depth;
 	bool polled;
+	bool srq;
 
 	/* What posts name as their own memory, and as the peer's */
 	void *local;

@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """kDAPL beside plain verbs, in one boot. CASE= chooses among the sections."""
 
-import os
 import statistics
 from functools import partial
 
-from harness import ROOT, Failure, guest_test
+from harness import ROOT, guest_test
 
-from .measure import FIGURES, Table, save
+from .measure import Table, choose_sections, figures_folder, save
 from .plot import plot
 from .session import APIS, Command, execute, load, session
 from .work import SIZES, WARM_UP, rounds, transfers
@@ -110,13 +109,8 @@ def scale(shell, folder):
 @guest_test(kernels=["stock-6.12"], devices=["rxe"], build=["tests/bench"], icount=True,
             packages=["gnuplot-nox"], memory_mib=2048)
 def beside_verbs(guest):
-    case = os.environ.get("CASE", "").strip().lower()
-    every = [overhead, rxe, sizes, scale]
-    sections = [section for section in every if case in section.__name__]
-    if not sections:
-        raise Failure(f"CASE={case} is not one of: {' '.join(s.__name__ for s in every)}")
-    # Only a whole run replaces the manual's figures.
-    folder = guest.folder if case else FIGURES
+    sections = choose_sections(overhead, rxe, sizes, scale)
+    folder = figures_folder(guest.folder)
     folder.mkdir(exist_ok=True)
 
     load(guest)

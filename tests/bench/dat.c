@@ -5,7 +5,7 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
-#include <dat2/kdat_linux.h>
+#include "check.h"
 
 #define TIMEOUT_US	(BENCH_TIMEOUT_MS * USEC_PER_MSEC)
 #define LOCAL_RIGHTS	(DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG)
@@ -19,6 +19,7 @@ static struct dat {
 	struct bench *bench;
 	DAT_IA_HANDLE ia;
 	DAT_PZ_HANDLE pz;
+	DAT_SRQ_HANDLE srq;
 	DAT_RMR_TRIPLET remote;
 	u64 local;
 	struct dat_mapping remote_mapping;
@@ -26,20 +27,6 @@ static struct dat {
 	DAT_EP_HANDLE accepting;
 	DAT_LMR_HANDLE keys[BENCH_MAX_DEPTH];
 } dat;
-
-static int __cold complain(DAT_RETURN ret)
-{
-	const char *type = "", *subtype = "";
-
-	dat_strerror(ret, &type, &subtype);
-	pr_err("%s %s\n", type, subtype);
-	return dat_to_errno(ret);
-}
-
-static __always_inline int check(DAT_RETURN ret)
-{
-	return likely(ret == DAT_SUCCESS) ? 0 : complain(ret);
-}
 
 static int invalidate(DAT_EP_HANDLE ep, u32 slot)
 {
@@ -121,6 +108,13 @@ static int post_receive_echo(void *ep, u32 key, u32 size, u32 slot)
 	return check(dat_ep_post_recv(ep, 1, &local, then(THEN_ECHO), DAT_COMPLETION_DEFAULT_FLAG));
 }
 
+static int post_receive_shared(void *unused, u32 key, u32 size, u32 slot)
+{
+	DAT_LMR_TRIPLET local = { dat.local, size, key };
+
+	return check(dat_srq_post_recv(dat.srq, 1, &local, then(THEN_NOTHING)));
+}
+
 static int post_write(void *ep, u32 key, u32 size, u32 slot)
 {
 	DAT_LMR_TRIPLET local = { dat.local, size, key };
@@ -199,6 +193,10 @@ static int create_ep(struct bench_side *side, u32 pair)
 	};
 
 	bench_expect(side, 1);
+	if (dat.srq && side == &side->bench->sides[BENCH_PASSIVE])
+		return check(dat_ep_create_with_srq(dat.ia, dat.pz, side->queue, side->queue,
+						    side->queue, dat.srq, &attr,
+						    &side->ends[pair]));
 	return check(dat_ep_create(dat.ia, dat.pz, side->queue, side->queue, side->queue, &attr,
 				   &side->ends[pair]));
 }
@@ -273,6 +271,13 @@ static int create_evd(struct bench_side *side)
 					DAT_COMP_VECTOR_ANY, &side->queue));
 }
 
+static int create_srq(struct bench *bench)
+{
+	DAT_SRQ_ATTR attr = { bench->depth, BENCH_SEGMENTS, DAT_SRQ_LW_DEFAULT };
+
+	return bench->srq ? check(dat_srq_create(dat.ia, dat.pz, &attr, &dat.srq)) : 0;
+}
+
 static int dat_open(struct bench *bench)
 {
 	struct sockaddr *address = (struct sockaddr *)&bench->address;
@@ -283,7 +288,7 @@ static int dat_open(struct bench *bench)
 	dat.bench = bench;
 	return check(dat_ia_open_route(&init_net, NULL, address, TIMEOUT_US, 8, &async_evd,
 				       &dat.ia)) ?:
-	       check(dat_pz_create(dat.ia, &dat.pz)) ?:
+	       check(dat_pz_create(dat.ia, &dat.pz)) ?: create_srq(bench) ?:
 	       create_evd(&bench->sides[BENCH_ACTIVE]) ?: create_evd(passive) ?:
 	       check(dat_psp_create(dat.ia, BENCH_PORT, passive->queue, DAT_PSP_CONSUMER_FLAG,
 				    &psp));
@@ -312,5 +317,6 @@ const struct bench_api bench_dat = {
 		[BENCH_REGISTER] = post_register,
 		[BENCH_REGISTER_WRITE] = post_register_write,
 		[BENCH_RECEIVE_ECHO] = post_receive_echo,
+		[BENCH_RECEIVE_SHARED] = post_receive_shared,
 	},
 };

@@ -6,12 +6,12 @@
  * lock keeps commands and settings apart.
  */
 #include "bench.h"
+#include "clock.h"
 
 #include <linux/inet.h>
 #include <linux/module.h>
 #include <linux/random.h>
 #include <linux/slab.h>
-#include <linux/tick.h>
 #include <net/net_namespace.h>
 
 #define MAX_REGIONS	100000
@@ -31,6 +31,10 @@ MODULE_PARM_DESC(regions, "For verbs and dat: local memory regions, used in turn
 static bool polled;
 module_param(polled, bool, 0644);
 MODULE_PARM_DESC(polled, "For verbs and dat: poll instead of taking interrupts");
+
+static bool srq;
+module_param(srq, bool, 0644);
+MODULE_PARM_DESC(srq, "For dat: the ends that accept share their receives");
 
 static unsigned int count = 1;
 module_param(count, uint, 0644);
@@ -54,38 +58,7 @@ MODULE_PARM_DESC(instant, "Have rxe0 complete all work at once; it must have no 
 
 static struct bench *bench;
 static bool exposed;
-static u64 elapsed_ns, idle_ns;
-
-static u64 idle_now(void)
-{
-	int cpu = raw_smp_processor_id();
-
-	return (get_cpu_idle_time_us(cpu, NULL) + get_cpu_iowait_time_us(cpu, NULL)) *
-	       NSEC_PER_USEC;
-}
-
-/* An instruction that does nothing, but opens (1) or closes (2) a window of observer.c */
-static __always_inline void mark(const int number)
-{
-#ifdef CONFIG_X86_64
-	asm volatile("nopl %c0(%%rax)" : : "i" (0x4b440000 + number));
-#endif
-}
-
-static void start_clock(void)
-{
-	idle_ns = idle_now();
-	elapsed_ns = ktime_get_ns();
-	mark(1);
-}
-
-static int stop_clock(int err)
-{
-	mark(2);
-	elapsed_ns = ktime_get_ns() - elapsed_ns;
-	idle_ns = idle_now() - idle_ns;
-	return err;
-}
+static struct bench_clock clock;
 
 static int refuse(const char *why)
 {
@@ -120,6 +93,8 @@ static int open_bench(const struct bench_api *api)
 		return refuse("queue must be from 1 to " __stringify(BENCH_MAX_DEPTH));
 	if (!regions || regions > MAX_REGIONS)
 		return refuse("regions must be from 1 to " __stringify(MAX_REGIONS));
+	if (srq && api != &bench_dat)
+		return refuse("srq needs dat");
 
 	bench = kvzalloc(sizeof(*bench), GFP_KERNEL);
 	if (!bench)
@@ -128,6 +103,7 @@ static int open_bench(const struct bench_api *api)
 	bench->address = parsed;
 	bench->depth = queue;
 	bench->polled = polled;
+	bench->srq = srq;
 	bench->regions = regions;
 	for (i = 0; i < BENCH_SIDES; i++) {
 		bench->sides[i].bench = bench;
@@ -154,7 +130,8 @@ static int reconnect(void)
 
 static bool moves_data(enum bench_op op)
 {
-	return !instant && op != BENCH_SEND && op != BENCH_RECEIVE && op != BENCH_REGISTER;
+	return !instant && op != BENCH_SEND && op != BENCH_RECEIVE && op != BENCH_REGISTER &&
+	       op != BENCH_RECEIVE_SHARED;
 }
 
 static int run_work(const struct bench_work *work)
@@ -170,6 +147,8 @@ static int run_work(const struct bench_work *work)
 		return refuse("count must be positive, and depth from 1 to queue");
 	if (instant && bench->polled)
 		return refuse("instant needs interrupts");
+	if (work->op == BENCH_RECEIVE_SHARED && (!bench->srq || instant))
+		return refuse("shared needs srq, and the real device");
 
 	err = exposed ? 0 : bench->api->expose(bench);
 	if (err)
@@ -182,8 +161,8 @@ static int run_work(const struct bench_work *work)
 	err = instant ? instant_begin() : 0;
 	if (err)
 		return err;
-	start_clock();
-	err = stop_clock(work->run(side, work->op, count, depth));
+	start_clock(&clock);
+	err = stop_clock(&clock, work->run(side, work->op, count, depth));
 	if (instant)
 		instant_end();
 
@@ -192,6 +171,18 @@ static int run_work(const struct bench_work *work)
 	if (!err && moves_data(work->op) && memcmp(bench->local, bench->remote, size))
 		return refuse("the data did not arrive");
 	return err;
+}
+
+static int change_connections(const char *word)
+{
+	if (!strcasecmp(word, "connect"))
+		return count <= BENCH_MAX_PAIRS ? bench_connect(bench, count) :
+		       refuse("count must be at most " __stringify(BENCH_MAX_PAIRS));
+	if (!strcasecmp(word, "disconnect"))
+		return bench_disconnect(bench);
+	if (!strcasecmp(word, "reconnect"))
+		return reconnect();
+	return refuse("there is no such command");
 }
 
 static int run_command(const char *word)
@@ -211,15 +202,8 @@ static int run_command(const char *word)
 	if (work)
 		return run_work(work);
 
-	start_clock();
-	if (!strcasecmp(word, "connect"))
-		return stop_clock(count <= BENCH_MAX_PAIRS ? bench_connect(bench, count) :
-				  refuse("count must be at most " __stringify(BENCH_MAX_PAIRS)));
-	if (!strcasecmp(word, "disconnect"))
-		return stop_clock(bench_disconnect(bench));
-	if (!strcasecmp(word, "reconnect"))
-		return stop_clock(reconnect());
-	return stop_clock(refuse("there is no such command"));
+	start_clock(&clock);
+	return stop_clock(&clock, change_connections(word));
 }
 
 /* A command that fails may leave work outstanding, so it closes everything. */
@@ -240,7 +224,7 @@ static int set_command(const char *value, const struct kernel_param *param)
 
 static int get_result(char *buffer, const struct kernel_param *param)
 {
-	return sysfs_emit(buffer, "%llu %llu\n", elapsed_ns, elapsed_ns - min(idle_ns, elapsed_ns));
+	return show_clock(&clock, buffer);
 }
 
 static const struct kernel_param_ops command_ops = { .set = set_command, .get = get_result };

@@ -4,10 +4,11 @@
 In a guest_test(icount=True) a nanosecond is one instruction.
 """
 
+import os
 import re
 import statistics
 
-from harness import ROOT
+from harness import ROOT, Failure
 
 FIGURES = ROOT / "Documentation/figures"
 CLOCK = "/proc/timer_list"
@@ -20,8 +21,25 @@ def busy_instructions(text):
     return [int(now) - int(idle) - int(iowait) for now, idle, iowait in zip(*columns, strict=True)]
 
 
+def chosen_case():
+    return os.environ.get("CASE", "").strip().lower()
+
+
+def choose_sections(*every):
+    """The functions whose names have CASE= in them."""
+    sections = [section for section in every if chosen_case() in section.__name__]
+    if not sections:
+        raise Failure(f"CASE={chosen_case()} is not one of: {' '.join(s.__name__ for s in every)}")
+    return sections
+
+
+def figures_folder(scratch):
+    """Only a whole run replaces the manual's figures."""
+    return scratch if chosen_case() else FIGURES
+
+
 def spread(samples):
-    return (max(samples) - min(samples)) / statistics.median(samples)
+    return (max(samples) - min(samples)) / (statistics.median(samples) or 1)
 
 
 class Table:
@@ -29,6 +47,7 @@ class Table:
 
     def __init__(self, title, theirs, ours):
         self.lines = []
+        self.missed = []
         self._print(f"\n  {title}")
         self._row("", theirs, ours, "ratio", "added", "spread", "target")
 
@@ -48,7 +67,10 @@ class Table:
             target, met = f"<= {max_ratio:g}", cost <= max_ratio * baseline
         elif max_added is not None:
             target, met = f"<= +{max_added:,}", cost <= baseline + max_added
-        self._row(work, f"{baseline:,.0f}", f"{cost:,.0f}", f"{cost / baseline:.3f}",
+        if not met:
+            self.missed.append(work.strip())
+        self._row(work, f"{baseline:,.0f}", f"{cost:,.0f}",
+                  f"{cost / baseline:.3f}" if baseline else "",
                   f"{cost - baseline:+,.0f}", f"{max(spread(theirs), spread(ours)):.1%}",
                   target + ("" if met else "  MISSED"))
         return baseline, cost

@@ -2,9 +2,11 @@
 """Boots a guest under observer.c, and reads what that saw."""
 
 import bisect
+import mmap
 import subprocess
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 from harness import Kernel
@@ -14,9 +16,13 @@ from harness.runner import Run, execute
 
 @dataclass
 class Window:
-    """Counts by address of instruction, and by that and cache line."""
+    """Counts by address of instruction, and by that and cache line.
+
+    off has the longest section with interrupts off in which an instruction ran.
+    """
 
     run: Counter = field(default_factory=Counter)
+    off: Counter = field(default_factory=Counter)
     read: Counter = field(default_factory=Counter)
     write: Counter = field(default_factory=Counter)
 
@@ -35,13 +41,20 @@ def parse_window(text):
     for line in text.splitlines():
         kind, pc, count, *address = line.split()
         key = (int(pc, 16), int(address[0], 16)) if address else int(pc, 16)
-        getattr(window, kind)[key] += int(count)
+        counts = getattr(window, kind)
+        # QEMU may have translated the same code more than once.
+        counts[key] = max(counts[key], int(count)) if kind == "off" else counts[key] + int(count)
     return window
 
 
 def last_windows(guest, number):
-    *texts, _ = (guest.folder / "observer.txt").read_text().split("end\n")
-    return [parse_window(text) for text in texts[-number:]]
+    with open(guest.folder / "observer.txt") as file:
+        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
+            ends = [len(text)]
+            for _ in range(number + 1):
+                ends.insert(0, max(text.rfind(b"end\n", 0, ends[0]), 0))
+            return [parse_window(text[start:end].decode().removeprefix("end\n"))
+                    for start, end in pairwise(ends[:-1])]
 
 
 class Symbols:
@@ -57,6 +70,9 @@ class Symbols:
         """Returns the module, the function, and the offset in that."""
         start, name, module = self._rows[bisect.bisect(self._rows, pc, key=lambda r: r[0]) - 1]
         return module, name, pc - start
+
+    def within(self, module, counts):
+        return {pc: count for pc, count in counts.items() if self.find(pc)[0] == module}
 
     def by_function(self, window):
         counts = Counter()

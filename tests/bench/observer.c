@@ -6,8 +6,12 @@
  * and then appends to observer.txt:
  *
  *	run PC COUNT
+ *	off PC LENGTH
  *	read|write PC COUNT LINE
  *	end
+ *
+ * LENGTH is that of the longest section with interrupts off in which the block at
+ * PC ran. The kernel begins these with cli and ends them with sti or a return.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -20,11 +24,19 @@
 #define PLACES		262144
 #define NO_CPU		(~0U)
 
+#define CLI		"\xfa"
+#define STI		"\xfb"
+#define IRETQ		"\x48\xcf"
+#define SYSRETQ		"\x48\x0f\x07"
+
 const int qemu_plugin_version = 1;
 
 struct block {
 	struct block *next_run;
 	__u64 runs;
+	struct block *next_off;
+	bool in_section;
+	__u64 longest_section;
 	size_t length;
 	__u64 pcs[];
 };
@@ -39,17 +51,55 @@ struct access {
 /* Only the watched CPU's thread changes these. */
 static unsigned int watched = NO_CPU;
 static struct block *blocks_run;
+static bool interrupts_off;
+static struct block *blocks_off;
+static __u64 section_length;
 static struct access accesses[PLACES];
 static size_t places_used;
 
 static bool with_memory;
 static FILE *output;
 
+static void extend_section(struct block *block)
+{
+	section_length += block->length;
+	if (block->in_section)
+		return;
+	block->in_section = true;
+	block->next_off = blocks_off;
+	blocks_off = block;
+}
+
+static void begin_section(unsigned int cpu, void *block)
+{
+	if (cpu != watched || interrupts_off)
+		return;
+	interrupts_off = true;
+	section_length = 0;
+	extend_section(block);
+}
+
+static void end_section(unsigned int cpu, void *unused)
+{
+	if (cpu != watched)
+		return;
+	interrupts_off = false;
+	for (; blocks_off; blocks_off = blocks_off->next_off) {
+		blocks_off->in_section = false;
+		if (blocks_off->longest_section < section_length)
+			blocks_off->longest_section = section_length;
+	}
+}
+
 static void block_runs(unsigned int cpu, void *data)
 {
 	struct block *block = data;
 
-	if (cpu != watched || block->runs++)
+	if (cpu != watched)
+		return;
+	if (interrupts_off)
+		extend_section(block);
+	if (block->runs++)
 		return;
 	block->next_run = blocks_run;
 	blocks_run = block;
@@ -90,7 +140,11 @@ static void close_window(unsigned int cpu, void *unused)
 	for (; blocks_run; blocks_run = blocks_run->next_run) {
 		for (i = 0; i < blocks_run->length; i++)
 			fprintf(output, "run %#llx %llu\n", blocks_run->pcs[i], blocks_run->runs);
+		if (blocks_run->longest_section)
+			fprintf(output, "off %#llx %llu\n", blocks_run->pcs[0],
+				blocks_run->longest_section);
 		blocks_run->runs = 0;
+		blocks_run->longest_section = 0;
 	}
 	for (seen = accesses; seen < accesses + PLACES; seen++) {
 		if (seen->count)
@@ -103,12 +157,17 @@ static void close_window(unsigned int cpu, void *unused)
 	fflush(output);
 }
 
-static bool is_mark(const void *insn, __u8 number)
+static bool is(const void *insn, const char *code, size_t size)
 {
-	const __u8 mark[] = { 0x0f, 0x1f, 0x80, number, 0x00, 0x44, 0x4b };
+	return qemu_plugin_insn_size(insn) == size &&
+	       !memcmp(qemu_plugin_insn_data(insn), code, size);
+}
 
-	return qemu_plugin_insn_size(insn) == sizeof(mark) &&
-	       !memcmp(qemu_plugin_insn_data(insn), mark, sizeof(mark));
+static bool is_mark(const void *insn, char number)
+{
+	const char mark[] = { 0x0f, 0x1f, 0x80, number, 0x00, 0x44, 0x4b };
+
+	return is(insn, mark, sizeof(mark));
 }
 
 static void translated(__u64 id, void *code)
@@ -129,7 +188,11 @@ static void translated(__u64 id, void *code)
 		void *insn = qemu_plugin_tb_get_insn(code, i);
 
 		block->pcs[i] = qemu_plugin_insn_vaddr(insn);
-		if (is_mark(insn, 1))
+		if (is(insn, CLI, 1))
+			qemu_plugin_register_vcpu_insn_exec_cb(insn, begin_section, NO_REGS, block);
+		else if (is(insn, STI, 1) || is(insn, IRETQ, 2) || is(insn, SYSRETQ, 3))
+			qemu_plugin_register_vcpu_insn_exec_cb(insn, end_section, NO_REGS, NULL);
+		else if (is_mark(insn, 1))
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, open_window, NO_REGS, NULL);
 		else if (is_mark(insn, 2))
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, close_window, NO_REGS, NULL);

@@ -141,6 +141,30 @@ static int round_trips(struct bench_side *unused, enum bench_op op, u32 count, u
 	return post_message(&bench->sides[BENCH_ACTIVE], op) ?: bench_wait_both(bench);
 }
 
+/* Sends on each connection in turn, to receives that the other ends share. */
+static int shared_messages(struct bench_side *unused, enum bench_op op, u32 count, u32 depth)
+{
+	struct bench *bench = unused->bench;
+	struct bench_side *active = &bench->sides[BENCH_ACTIVE];
+	const bench_post_fn *post = bench->api->post;
+	u32 sent = 0, slot;
+	int err = 0;
+
+	if (count % depth)
+		return -EDOM;
+
+	while (sent < count && !err) {
+		bench_expect(active, depth);
+		bench_expect(&bench->sides[BENCH_PASSIVE], depth);
+		for (slot = 0; slot < depth && !err; slot++)
+			err = post[op](NULL, bench->keys[0], bench->size, slot) ?:
+			      post[BENCH_SEND](active->ends[sent++ % bench->pairs], bench->keys[0],
+					       bench->size, slot);
+		err = err ?: bench_wait_both(bench);
+	}
+	return err;
+}
+
 static const struct bench_work works[] = {
 	{ "send", stream, BENCH_SEND },
 	{ "receive", stream, BENCH_RECEIVE },
@@ -150,6 +174,7 @@ static const struct bench_work works[] = {
 	{ "register", stream, BENCH_REGISTER },
 	{ "register-write", stream, BENCH_REGISTER_WRITE },
 	{ "round-trip", round_trips, BENCH_SEND },
+	{ "shared", shared_messages, BENCH_RECEIVE_SHARED },
 };
 
 const struct bench_work *bench_find_work(const char *name)
