@@ -16,7 +16,7 @@ endif
 
 obj-m += kdapl.o
 
-kdapl-y += $(addprefix openib/, address.o conn.o cq.o dma.o hca.o listen.o \
+kdapl-y += $(addprefix openib/, address.o conn.o cq.o dial.o dma.o hca.o listen.o \
 	loopback.o mr.o shared_rq.o trace.o)
 kdapl-y += cno/cno.o cno/workqueue.o
 kdapl-y += evd/evd.o evd/feed.o evd/ring.o

@@ -34,6 +34,16 @@ int kdapl_addr_copy(union kdapl_addr *to, const struct sockaddr *from)
 	return 0;
 }
 
+/* The ports count too. */
+bool kdapl_addr_equal(const union kdapl_addr *a, const union kdapl_addr *b)
+{
+	if (a->any.sa_family != b->any.sa_family || kdapl_addr_port(a) != kdapl_addr_port(b))
+		return false;
+	if (a->any.sa_family == AF_INET)
+		return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
+	return ipv6_addr_equal(&a->v6.sin6_addr, &b->v6.sin6_addr);
+}
+
 bool kdapl_addr_is_any(const union kdapl_addr *addr)
 {
 	if (addr->any.sa_family == AF_INET)

@@ -10,8 +10,11 @@
 
 #define RESOLVE_TIMEOUT_MS	4000
 
-/* For what blocks on a peer, so that it holds up nothing else */
-static struct workqueue_struct *blocking_wq;
+/* Abandoned iWARP requests that one open may leave with one address and port */
+#define MAX_UNANSWERED		64
+
+/* For rejects, and for abandoned attempts that have ended. Nothing on it waits for a peer. */
+static struct workqueue_struct *close_wq;
 
 static void announce_locked(struct kdapl_conn *conn, enum kdapl_conn_news news)
 {
@@ -214,14 +217,38 @@ static void connect(struct kdapl_conn *conn)
 
 	if (err)
 		offer_failed(conn, err);
+	else
+		WRITE_ONCE(conn->requested, true);
 }
 
-static void connect_work(struct work_struct *work)
+/* Each such request keeps a QP, and the consumer may retry at any rate. */
+static bool too_many_unanswered(const struct kdapl_conn *conn)
 {
-	unsigned int noio = memalloc_noio_save();
+	struct kdapl_hca *hca = conn->hca;
+	const struct kdapl_conn *other;
+	unsigned int count = 0;
 
-	connect(container_of(work, struct kdapl_conn, connect_work));
-	memalloc_noio_restore(noio);
+	spin_lock(&hca->abandoned_lock);
+	list_for_each_entry(other, &hca->abandoned, abandoned_link)
+		count += READ_ONCE(other->requested) &&
+			 kdapl_addr_equal(&other->remote, &conn->remote);
+	spin_unlock(&hca->abandoned_lock);
+	return count >= MAX_UNANSWERED;
+}
+
+static void connect_iwarp(struct kdapl_dial *dial, bool wanted)
+{
+	struct kdapl_conn *conn = container_of(dial, struct kdapl_conn, dial);
+
+	if (!wanted) {
+		offer_failed(conn, -ECANCELED);
+	} else if (too_many_unanswered(conn)) {
+		pr_warn_ratelimited("%s: not connecting to %pISpc, which has left %d requests unanswered\n",
+				    conn->hca->name, &conn->remote, MAX_UNANSWERED);
+		offer_failed(conn, -EHOSTUNREACH);
+	} else {
+		connect(conn);
+	}
 }
 
 static void send_reject(struct kdapl_conn *conn)
@@ -237,7 +264,7 @@ static void send_reject(struct kdapl_conn *conn)
 
 static void destroy(struct kdapl_conn *conn)
 {
-	cancel_work_sync(&conn->connect_work);
+	kdapl_dial_finish(&conn->dial);
 	if (conn->passive && !conn->offered)
 		send_reject(conn);
 	/* The id first: iw_cm holds a reference that siw's QP would wait for. */
@@ -257,9 +284,15 @@ static void destroy(struct kdapl_conn *conn)
 
 static void close_work(struct work_struct *work)
 {
+	struct kdapl_conn *conn = container_of(work, struct kdapl_conn, close_work);
 	unsigned int noio = memalloc_noio_save();
 
-	destroy(container_of(work, struct kdapl_conn, close_work));
+	/* Waits for close_if_settled()'s caller to let go of the lock. */
+	kdapl_conn_own(conn, NULL, NULL);
+	spin_lock(&conn->hca->abandoned_lock);
+	list_del(&conn->abandoned_link);
+	spin_unlock(&conn->hca->abandoned_lock);
+	destroy(conn);
 	memalloc_noio_restore(noio);
 }
 
@@ -270,8 +303,9 @@ struct kdapl_conn *kdapl_conn_alloc(struct kdapl_hca *hca, gfp_t gfp)
 	if (!conn)
 		return NULL;
 	spin_lock_init(&conn->lock);
-	INIT_WORK(&conn->connect_work, connect_work);
+	kdapl_dial_init(&conn->dial, connect_iwarp);
 	INIT_WORK(&conn->close_work, close_work);
+	INIT_LIST_HEAD(&conn->abandoned_link);
 	conn->hca = hca;
 	kdapl_hca_get(hca);
 	return conn;
@@ -405,8 +439,7 @@ void kdapl_conn_offer(struct kdapl_conn *conn)
 	if (conn->passive)
 		accept(conn);
 	else if (conn->hca->quirks.iwarp)
-		/* siw makes its TCP connection inside the call. */
-		queue_work(blocking_wq, &conn->connect_work);
+		kdapl_dial_start(&conn->dial);
 	else
 		connect(conn);
 }
@@ -433,19 +466,52 @@ void kdapl_conn_stop(struct kdapl_conn *conn)
 	ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
 }
 
+/* iw_cm makes the destruction of an id wait for the end of its handshake. */
+static bool in_handshake(const struct kdapl_conn *conn)
+{
+	return conn->hca->quirks.iwarp && conn->offered &&
+	       !kdapl_conn_has(conn, KDAPL_CONN_ESTABLISHED) &&
+	       !kdapl_conn_has(conn, KDAPL_CONN_HUNG_UP);
+}
+
+static void close_if_settled(void *owner)
+{
+	struct kdapl_conn *conn = owner;
+
+	lockdep_assert_held(&conn->lock);
+
+	if (in_handshake(conn))
+		return;
+	conn->notify = NULL;
+	queue_work(close_wq, &conn->close_work);
+}
+
+/* Makes @conn its own owner, so that no thread has to wait for the news. */
+static void abandon(struct kdapl_conn *conn)
+{
+	kdapl_dial_interrupt(&conn->dial);
+	spin_lock(&conn->hca->abandoned_lock);
+	list_add(&conn->abandoned_link, &conn->hca->abandoned);
+	spin_unlock(&conn->hca->abandoned_lock);
+
+	spin_lock_irq(&conn->lock);
+	conn->notify = close_if_settled;
+	conn->owner = conn;
+	close_if_settled(conn);
+	spin_unlock_irq(&conn->lock);
+}
+
 /*
  * Gives up the owner's claim. The QP is gone on return, unless an iWARP
- * handshake is under way. That cannot be cancelled, so it is left to a worker,
- * with a stopped QP that will never carry data.
+ * handshake is under way. Once its request is out, that cannot be cancelled, so
+ * it runs its course, with a stopped QP that will never carry data.
  */
 void kdapl_conn_close(struct kdapl_conn *conn)
 {
 	kdapl_conn_own(conn, NULL, NULL);
 	kdapl_conn_stop(conn);
-	if (conn->hca->quirks.iwarp && conn->offered &&
-	    !kdapl_conn_has(conn, KDAPL_CONN_ESTABLISHED) &&
-	    !kdapl_conn_has(conn, KDAPL_CONN_HUNG_UP))
-		queue_work(blocking_wq, &conn->close_work);
+	if (in_handshake(conn))
+		abandon(conn);
 	else
 		destroy(conn);
 }
@@ -453,7 +519,7 @@ void kdapl_conn_close(struct kdapl_conn *conn)
 /* Turns down a request that has no owner, and frees it. Any context. */
 void kdapl_conn_refuse(struct kdapl_conn *conn)
 {
-	queue_work(blocking_wq, &conn->close_work);
+	queue_work(close_wq, &conn->close_work);
 }
 
 /* The same, in the consumer's name and with its data. */
@@ -466,11 +532,19 @@ void kdapl_conn_reject(struct kdapl_conn *conn, const void *data, u8 size)
 
 int kdapl_conn_init(void)
 {
-	blocking_wq = alloc_workqueue("kdapl_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
-	return blocking_wq ? 0 : -ENOMEM;
+	int err;
+
+	close_wq = alloc_workqueue("kdapl_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!close_wq)
+		return -ENOMEM;
+	err = kdapl_dial_module_init();
+	if (err)
+		destroy_workqueue(close_wq);
+	return err;
 }
 
 void kdapl_conn_exit(void)
 {
-	destroy_workqueue(blocking_wq);
+	destroy_workqueue(close_wq);
+	kdapl_dial_module_exit();
 }

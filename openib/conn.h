@@ -5,6 +5,7 @@
 #include <linux/workqueue.h>
 
 #include "openib/address.h"
+#include "openib/dial.h"
 #include "openib/mutex.h"
 #include "openib/qp.h"
 
@@ -72,6 +73,8 @@ struct kdapl_conn {
 	bool passive;
 	/* We have sent a request or an accept. */
 	bool offered;
+	/* The device has taken our request, which only the peer or a timeout can end. */
+	bool requested;
 	bool stopped;
 	bool consumer_rejects;
 	/* The depths are the agreed ones once the connection is established. */
@@ -83,8 +86,9 @@ struct kdapl_conn {
 	struct kdapl_shared_rq *srq;
 	struct kdapl_cq_claim request_cq;
 	struct kdapl_cq_claim receive_cq;
-	struct work_struct connect_work;
+	struct kdapl_dial dial;
 	struct work_struct close_work;
+	struct list_head abandoned_link;
 
 	/* The last private data sent or received */
 	u8 data_size;

@@ -1,10 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Completion queues. */
-#include <linux/cpu.h>
+#include <linux/interrupt.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 
 #include "openib/cq.h"
+
+/*
+ * No header or attribute tells whether rxe reports completions from a tasklet. So we
+ * assume that it does, until one is reported in a context that no tasklet has.
+ */
+static bool tasklets_ruled_out __read_mostly;
+
+static bool may_have_tasklet(const struct kdapl_hca *hca)
+{
+	return hca->quirks.flush_tasklets && !READ_ONCE(tasklets_ruled_out);
+}
 
 static void cq_completed(struct ib_cq *ib_cq, void *context)
 {
@@ -16,6 +27,13 @@ static void cq_completed(struct ib_cq *ib_cq, void *context)
 	if (likely(watcher))
 		watcher->completed(watcher);
 	rcu_read_unlock();
+}
+
+static void cq_completed_observed(struct ib_cq *ib_cq, void *context)
+{
+	if (!READ_ONCE(tasklets_ruled_out) && !in_serving_softirq())
+		WRITE_ONCE(tasklets_ruled_out, true);
+	cq_completed(ib_cq, context);
 }
 
 static void cq_event(struct ib_event *event, void *context)
@@ -34,6 +52,7 @@ struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 				 struct kdapl_cq_watcher *watcher)
 {
 	struct ib_cq_init_attr attr = { .cqe = size, .comp_vector = vector };
+	ib_comp_handler completed = may_have_tasklet(hca) ? cq_completed_observed : cq_completed;
 	struct kdapl_cq *cq;
 	int err;
 
@@ -41,7 +60,7 @@ struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 	if (!cq)
 		return ERR_PTR(-ENOMEM);
 	RCU_INIT_POINTER(cq->watcher, watcher);
-	cq->cq = ib_create_cq(hca->device, cq_completed, cq_event, cq, &attr);
+	cq->cq = ib_create_cq(hca->device, completed, cq_event, cq, &attr);
 	if (IS_ERR(cq->cq)) {
 		err = PTR_ERR(cq->cq);
 		kfree(cq);
@@ -53,23 +72,32 @@ struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 	return cq;
 }
 
-static int run_softirqs(void *unused)
+static void mark_place(struct tasklet_struct *marker)
 {
-	local_bh_disable();
-	local_bh_enable();
-	return 0;
 }
 
-/* Twice, since a tasklet that finds itself running elsewhere is queued again. */
+static void queue_marker(void *marker)
+{
+	tasklet_schedule(marker);
+}
+
+/*
+ * A CPU runs its tasklets in order, so we queue one behind them and wait for it.
+ * Twice, since a tasklet that finds itself running elsewhere is queued again.
+ * No hotplug lock is needed: a CPU that has gone offline refuses the call.
+ */
 static void flush_tasklets(void)
 {
+	struct tasklet_struct marker;
 	unsigned int cpu, pass;
 
-	cpus_read_lock();
-	for (pass = 0; pass < 2; pass++)
-		for_each_online_cpu(cpu)
-			smp_call_on_cpu(cpu, run_softirqs, NULL, false);
-	cpus_read_unlock();
+	tasklet_setup(&marker, mark_place);
+	for (pass = 0; pass < 2; pass++) {
+		for_each_online_cpu(cpu) {
+			smp_call_function_single(cpu, queue_marker, &marker, true);
+			tasklet_kill(&marker);
+		}
+	}
 }
 
 static void cq_release(struct kref *ref)
@@ -77,7 +105,7 @@ static void cq_release(struct kref *ref)
 	struct kdapl_cq *cq = container_of(ref, struct kdapl_cq, ref);
 	struct kdapl_hca *hca = cq->hca;
 
-	if (hca->quirks.flush_tasklets)
+	if (may_have_tasklet(hca))
 		flush_tasklets();
 	ib_destroy_cq(cq->cq);
 	kfree(cq);

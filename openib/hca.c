@@ -245,6 +245,8 @@ static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 	refcount_set(&hca->users, 1);
 	atomic_set(&hca->open, 1);
 	init_completion(&hca->unused);
+	spin_lock_init(&hca->abandoned_lock);
+	INIT_LIST_HEAD(&hca->abandoned);
 	hca->parent = dev;
 	refcount_inc(&dev->users);
 	list_add_tail(&hca->link, &dev->hcas);
@@ -343,7 +345,7 @@ static void hca_put_open(struct kdapl_hca *hca)
 		kdapl_hca_put(hca);
 }
 
-/* Lasts as long as an abandoned iWARP connect stays blocked. */
+/* Lasts as long as an abandoned iWARP handshake does. */
 static void wait_unused(struct completion *unused, const char *name)
 {
 	/* In slices: a silent peer takes longer than the hung-task limit. */
@@ -452,8 +454,7 @@ static void visit_opens(struct kdapl_device *dev, void (*visit)(struct kdapl_hca
 
 static void begin_removal(struct kdapl_hca *hca)
 {
-	if (hca->ops->removing)
-		hca->ops->removing(hca);
+	hca->ops->removing(hca);
 }
 
 static void finish_removal(struct kdapl_hca *hca)

@@ -63,7 +63,7 @@ struct kdapl_quirks {
 	bool dereg_needs_rcu;
 	/* rxe on 6.12 completes in a worker, so a softirq needs a wake-up too, yet batches less. */
 	bool completes_in_worker;
-	/* rxe on 6.1 may have a tasklet queued on a CQ that it frees. */
+	/* rxe on 6.1 may have a tasklet queued on a CQ that it frees; see tasklets_ruled_out. */
 	bool flush_tasklets;
 	/* rxe on 6.12 drops the SRQ buffer of a half-received message. */
 	bool loses_srq_buffers;
@@ -96,6 +96,9 @@ struct kdapl_hca {
 	refcount_t users;
 	atomic_t open;
 	struct completion unused;
+	/* iWARP handshakes that have lost their owner. The lock is for process context. */
+	spinlock_t abandoned_lock;
+	struct list_head abandoned;
 };
 
 static inline void kdapl_hca_get(struct kdapl_hca *hca)

@@ -186,6 +186,62 @@ static void races_with_close(struct kunit *test)
 	expect_new_device_to_work(test);
 }
 
+struct opener {
+	struct kunit *test;
+	unsigned int opened;
+};
+
+/* Each open gets a listener and a connection to itself, for the removal to meet. */
+static void open_use_and_close(void *arg)
+{
+	struct opener *opener = arg;
+	struct kunit *test = opener->test;
+	DAT_REGION_DESCRIPTION region = { .for_va = opener };
+
+	while (!fx_stopping(test)) {
+		DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL, evd;
+		DAT_CONN_QUAL qual;
+		DAT_PSP_HANDLE psp;
+		DAT_LMR_HANDLE lmr;
+		DAT_IA_HANDLE ia;
+		DAT_PZ_HANDLE pz;
+
+		if (dat_ia_open(fx_adapter, 8, &async_evd, &ia)) {
+			msleep(20);
+			continue;
+		}
+		if (!dat_evd_kcreate(ia, 8, DAT_UPCALL_DISABLE, NULL, DAT_EVD_CR_FLAG, &evd))
+			dat_psp_create_any(ia, &qual, evd, DAT_PSP_CONSUMER_FLAG, &psp);
+		if (!dat_pz_create(ia, &pz))
+			dat_lmr_kcreate(ia, DAT_MEM_TYPE_VIRTUAL, region, sizeof(*opener), pz,
+					FX_REMOTE, DAT_VA_TYPE_VA, DAT_MEM_OPTIMIZE_DONT_CARE, &lmr,
+					NULL, NULL, NULL, NULL);
+		KUNIT_EXPECT_EQ(test, dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG), DAT_SUCCESS);
+		WRITE_ONCE(opener->opened, opener->opened + 1);
+	}
+}
+
+static void races_with_several_opens(struct kunit *test)
+{
+	const char *driver = inject_link_driver(fx_adapter);
+	const int count = 3;
+	struct opener *openers = fx_alloc(test, count * sizeof(*openers));
+	unsigned int opened;
+	int i;
+
+	for (i = 0; i < count; i++) {
+		openers[i].test = test;
+		fx_spawn(test, open_use_and_close, &openers[i]);
+	}
+	FX_AWAIT(test, READ_ONCE(openers[0].opened));
+	remove_device(test, driver);
+	for (i = 0; i < count; i++) {
+		opened = READ_ONCE(openers[i].opened);
+		FX_AWAIT(test, READ_ONCE(openers[i].opened) != opened);
+	}
+	KUNIT_EXPECT_EQ(test, dat_event_errno(fx_next(test, fx(test)->async_evd)), -ENODEV);
+}
+
 static void abrupt_close_leaves_nothing(struct kunit *test)
 {
 	struct household *h = fill_adapter(test);
@@ -203,6 +259,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(consumer_ignores_events),
 	KUNIT_CASE(while_muted),
 	KUNIT_CASE(races_with_close),
+	KUNIT_CASE(races_with_several_opens),
 	KUNIT_CASE(abrupt_close_leaves_nothing),
 	{}
 };
