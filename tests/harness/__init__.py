@@ -7,6 +7,7 @@ from .kernel import Kernel
 from .kunit import run_kunit
 from .registry import guest_test, host_test
 from .results import Failure, Skip, step
+from .stall import stalled_provider
 
 __all__ = ["ROOT", "Failure", "Guest", "Job", "Kernel", "Skip",
-           "build_modules", "guest_test", "host_test", "run_kunit", "step"]
+           "build_modules", "guest_test", "host_test", "run_kunit", "stalled_provider", "step"]

@@ -5,6 +5,7 @@ import math
 import re
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from .build import ROOT, modinfo
@@ -12,6 +13,7 @@ from .guest import TIMEOUT, Guest
 from .qemu import Machine
 from .registry import Test
 from .results import Failure, tally
+from .stall import STALL_MODULE, stalled_provider
 
 SUITE_START = re.compile(r" {4}# Subtest: (\S+)")
 # A suite's own result is not indented, a case's is by four, a parameter's by eight.
@@ -126,10 +128,13 @@ def kunit_tests(suite: str, case: str, devices: Sequence[str]) -> list[Test]:
     def body(guest: Guest) -> None:
         cases = 0
         for module in (module for folder in folders for module in modules_in(folder)):
-            if re.search("^adapter:", modinfo(guest.modules[module], "parm"), re.MULTILINE):
-                cases += run_kunit(guest, module, adapter=guest.adapter)
-            elif guest.device == devices[0]:
-                cases += run_kunit(guest, module)
+            file = guest.modules[module]
+            stalls = STALL_MODULE in modinfo(file, "depends").split(",")
+            with stalled_provider(guest) if stalls else nullcontext():
+                if re.search("^adapter:", modinfo(file, "parm"), re.MULTILINE):
+                    cases += run_kunit(guest, module, adapter=guest.adapter)
+                elif guest.device == devices[0]:
+                    cases += run_kunit(guest, module)
         if not cases and guest.device == devices[0]:
             raise Failure("no KUnit case ran")
 
