@@ -156,17 +156,17 @@ static void watermark_that_is_passed_reports_at_once(struct kunit *test)
 static void removal_ends_connections_before_memory(struct kunit *test)
 {
 	struct scene *s = make_scene(test);
-	struct stall *start, *revoke;
+	struct stall *stall;
 
-	/* A process cannot start while a CPU takes no interrupts. */
-	start = races_arm(test, STALL_MUTEX_LOCK, .limit_ms = PATIENTLY_MS);
-	revoke = races_arm(test, STALL_MUTEX_LOCK, "kdapl_memory_revoke", .limit_ms = PATIENTLY_MS);
+	/* The removal begins with a grace period, which would outlast the kick. */
+	stall = races_arm(test, STALL_GRACE_PERIOD, .limit_ms = PATIENTLY_MS);
 	races_remove_device(test);
-	races_reach(test, start);
-	hold_a_kick(test, s);
-	stall_release(start);
+	races_reach(test, stall);
+	stall = races_advance(test, stall, STALL_MUTEX_LOCK, .limit_ms = PATIENTLY_MS);
 
-	races_reach(test, revoke);
+	hold_a_kick(test, s);
+	races_advance(test, stall, STALL_MUTEX_LOCK, "kdapl_memory_revoke",
+		      .limit_ms = PATIENTLY_MS);
 	expect_server_idle(test, s);
 }
 

@@ -51,6 +51,16 @@ const struct stall_visit *__races_reach(struct kunit *test, struct stall *stall)
 	return visit;
 }
 
+struct stall *__races_advance(struct kunit *test, struct stall *from,
+			      const struct stall_plan *plan)
+{
+	struct stall *to = __races_arm(test, plan);
+
+	stall_release(from);
+	__races_reach(test, to);
+	return to;
+}
+
 static void run_errand(void *arg)
 {
 	struct errand *errand = arg;

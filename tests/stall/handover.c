@@ -115,8 +115,8 @@ static void early_data_do_not_confirm_the_next_connection(struct kunit *test)
 /* A worker that spins until the grace period is over keeps it from ending. */
 static void invalidation_does_not_hold_up_a_removal(struct kunit *test)
 {
-	struct stall *revoked;
 	struct fx_end *server;
+	struct stall *stall;
 	DAT_LMR_HANDLE lmr;
 
 	if (!fx(test)->iwarp)
@@ -124,14 +124,15 @@ static void invalidation_does_not_hold_up_a_removal(struct kunit *test)
 	server = &fx_pair(test, NULL)->server;
 	lmr = races_expose(test, server);
 
-	revoked = races_arm(test, STALL_GRACE_PERIOD, .limit_ms = PATIENTLY_MS);
+	stall = races_arm(test, STALL_MUTEX_LOCK, "kdapl_memory_revoke", .limit_ms = PATIENTLY_MS);
 	races_remove_device(test);
-	races_reach(test, revoked);
+	races_reach(test, stall);
+	stall = races_advance(test, stall, STALL_GRACE_PERIOD, .limit_ms = PATIENTLY_MS);
 	fx_wait_down(test, server);
 	ASSERT_OK(test, dat_lmr_invalidate(lmr, server->ep, fx_cookie(1), 0));
 	msleep(BRIEFLY_MS);
 
-	stall_release(revoked);
+	stall_release(stall);
 	fx_wait_flushed(test, server->request_evd, 1);
 }
 

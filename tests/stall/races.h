@@ -39,10 +39,16 @@ void races_exit(struct kunit *test);
 
 struct stall *__races_arm(struct kunit *test, const struct stall_plan *plan);
 const struct stall_visit *__races_reach(struct kunit *test, struct stall *stall);
+struct stall *__races_advance(struct kunit *test, struct stall *from,
+			      const struct stall_plan *plan);
 
 /* stall_arm() and stall_wait(), which end the case if they fail */
 #define races_arm(test, ...)	__races_arm(test, &(struct stall_plan){ __VA_ARGS__ })
 #define races_reach(test, stall)	__races_reach(FX_HERE(test), stall)
+
+/* Lets the thread at @from go on to a new stall, and waits for it there. */
+#define races_advance(test, from, ...)						\
+	__races_advance(FX_HERE(test), from, &(struct stall_plan){ __VA_ARGS__ })
 
 /* As fx_spawn(), on HELD_CPU */
 void races_spawn(struct kunit *test, long (*fn)(void *arg), void *arg);

@@ -122,6 +122,8 @@ static void on_upcall(void *arg, const DAT_EVENT *event, DAT_BOOLEAN more)
 		if (one_in(actor, 256))
 			change_policy(actor, evd, false);
 	}
+	if (event)
+		final_check_upcall(event);
 	atomic_dec_return_release(&evd->upcalls);
 }
 

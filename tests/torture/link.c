@@ -126,13 +126,13 @@ static void connect(struct actor *actor, struct link *link)
 	struct end *client = &link->ends[CLIENT];
 	DAT_RETURN ret;
 
-	if (memchr_inv(link->sinks, 0, SINKS_SIZE))
+	if (link->state == LINK_OPEN && memchr_inv(link->sinks, 0, SINKS_SIZE))
 		fail("link %u: a buffer was written after the drain", greeting.link);
 	if (one_in(actor, 32)) {
 		link->disturbed = true;
 		timeout = 1 + roll(actor, 20 * USEC_PER_MSEC);
 	}
-	ret = dat_ep_connect(client->ep.handle, (struct sockaddr *)&world.address, world.qual,
+	ret = dat_ep_connect(client->ep.handle, (struct sockaddr *)&world.address, link->qual,
 			     timeout, sizeof(greeting), &greeting, DAT_QOS_BEST_EFFORT,
 			     DAT_CONNECT_DEFAULT_FLAG);
 	client->ledger.started = !ret;
@@ -216,8 +216,9 @@ static void reopen(struct actor *actor, struct link *link)
 	forget_connection(link);
 	link->epoch = atomic_inc_return(&epochs) & GENMASK(23, 0);
 	link->state = LINK_OPEN;
-	link->disturbed = link->disconnecting || READ_ONCE(world.storm) ||
-			  READ_ONCE(world.removing) || READ_ONCE(world.closing);
+	link->lossy = READ_ONCE(world.storm) || READ_ONCE(world.removing) ||
+		      READ_ONCE(world.closing);
+	link->disturbed = link->disconnecting || link->lossy;
 	/* Some end during the handshake. */
 	link->posts_left = one_in(actor, 8) ? 0 : roll(actor, 2 * posts_per_cycle);
 	link->last_event = jiffies;
@@ -276,13 +277,21 @@ static bool build_end(struct actor *actor, struct end *end)
 				       &end->fmr));
 }
 
+static bool listen(struct actor *actor, struct link *link)
+{
+	link->qual = world.qual;
+	return !one_in(actor, 4) ||
+	       CREATE(dat_psp_create_any(world.ia, &link->qual, world.evds[0].ref.handle,
+					 DAT_PSP_CONSUMER_FLAG, &link->psp));
+}
+
 static bool build(struct actor *actor, struct link *link)
 {
 	link->sinks = one_in(actor, 4) ? vmalloc(SINKS_SIZE) : kvmalloc(SINKS_SIZE, GFP_KERNEL);
 	return link->sinks &&
 	       register_memory(link->sinks, SINKS_SIZE, DAT_MEM_PRIV_ALL_FLAG, &link->lmr,
 			       &link->lmr_context, &link->rmr_context) &&
-	       evd_create(actor, link->own_evd) &&
+	       evd_create(actor, link->own_evd) && listen(actor, link) &&
 	       build_end(actor, &link->ends[CLIENT]) && build_end(actor, &link->ends[SERVER]);
 }
 
@@ -293,7 +302,7 @@ static void free_object(DAT_HANDLE *handle, DAT_RETURN (*free)(DAT_HANDLE), cons
 	WRITE_ONCE(*handle, DAT_HANDLE_NULL);
 }
 
-static void free_ep(struct end *end)
+static void free_ep(struct actor *actor, struct end *end)
 {
 	if (!end->ep.handle || end->ep.doomed)
 		return;
@@ -305,15 +314,20 @@ static void free_ep(struct end *end)
 	spin_unlock_irq(&end->link->lock);
 	bury(end->ep.handle);
 	tally(TALLY_FREES);
+
+	final_poison(end);
+	/* Not always, or the second free would never race with the hang-up. */
+	if (one_in(actor, 2))
+		final_await_peer(end);
 }
 
-static void free_one(struct link *link, unsigned int which)
+static void free_one(struct actor *actor, struct link *link, unsigned int which)
 {
 	struct end *end = &link->ends[which & 1];
 
 	switch (which / 2) {
 	case 0:
-		free_ep(end);
+		free_ep(actor, end);
 		break;
 	case 1:
 		free_object(&end->rmr, dat_rmr_free, "dat_rmr_free");
@@ -322,26 +336,36 @@ static void free_one(struct link *link, unsigned int which)
 		free_object(&end->fmr, dat_lmr_free, "dat_lmr_free of an FMR");
 		break;
 	default:
-		free_object(&link->lmr, dat_lmr_free, "dat_lmr_free");
+		if (which & 1)
+			free_object(&link->psp, dat_psp_free, "dat_psp_free");
+		else
+			free_object(&link->lmr, dat_lmr_free, "dat_lmr_free");
 	}
 }
 
 /* Frees everything, in some order, while others go on posting. */
 void link_dismantle(struct actor *actor, struct link *link)
 {
-	unsigned int i, objects = 7, first = roll(actor, objects);
-	unsigned int stride = 1 + roll(actor, objects - 1);
+	unsigned int i, objects = 8, first = roll(actor, objects);
+	/* An odd one reaches them all. */
+	unsigned int stride = roll(actor, objects) | 1;
+	struct end *end;
 
 	if (link->state == LINK_OPEN)
 		set_state(link, LINK_DOOMED);
 	for (i = 0; i < objects; i++)
-		free_one(link, (first + i * stride) % objects);
+		free_one(actor, link, (first + i * stride) % objects);
 	evd_free(link->own_evd);
 	wait_for_observers();
 
 	/* The close may have taken an object over, and still be at work on it. */
 	if (READ_ONCE(world.closing) || has_failed())
 		return;
+	for (end = link->ends; end < link->ends + 2; end++) {
+		if (end->poisoned)
+			final_check_poison(end);
+		end->poisoned = false;
+	}
 	spin_lock_irq(&link->lock);
 	link->state = LINK_EMPTY;
 	forget_connection(link);
@@ -350,10 +374,17 @@ void link_dismantle(struct actor *actor, struct link *link)
 	link->sinks = NULL;
 }
 
+static bool drain_end(struct end *end)
+{
+	if (!MUST(dat_ep_drain(end->ep.handle)))
+		return false;
+	final_check_drained(end);
+	return true;
+}
+
 static bool drain(struct link *link, unsigned int first)
 {
-	return MUST(dat_ep_drain(link->ends[first].ep.handle)) &&
-	       MUST(dat_ep_drain(link->ends[!first].ep.handle));
+	return drain_end(&link->ends[first]) && drain_end(&link->ends[!first]);
 }
 
 /* Ends the connection, and checks that all that it owed has come. */

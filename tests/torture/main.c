@@ -33,12 +33,22 @@ static unsigned int removals;
 module_param(removals, uint, 0444);
 MODULE_PARM_DESC(removals, "Goal: removals of the device");
 
+static unsigned int seconds;
+module_param(seconds, uint, 0444);
+MODULE_PARM_DESC(seconds, "Goal: time, over which the removals are spread too");
+
 atomic_long_t tallies[NUM_TALLIES];
 unsigned int posts_per_cycle;
 
 static atomic_t failures;
+static time64_t began;
 static struct actor director, actors[THREADS];
 static struct task_struct *threads[THREADS];
+
+static time64_t elapsed(void)
+{
+	return ktime_get_seconds() - began;
+}
 
 void fail(const char *format, ...)
 {
@@ -49,7 +59,7 @@ void fail(const char *format, ...)
 		return;
 	va_start(arguments, format);
 	message.va = &arguments;
-	pr_err("failed with seed %u: %pV%s%s%s\n", seed, &message,
+	pr_err("failed with seed %u after %lld s: %pV%s%s%s\n", seed, elapsed(), &message,
 	       world.storm ? ", in a storm" : "", world.removing ? ", during a removal" : "",
 	       world.closing ? ", during a close" : "");
 	va_end(arguments);
@@ -96,6 +106,8 @@ static bool take_turn(struct actor *actor)
 		misuse(actor);
 	if (one_in(actor, 32))
 		evd_meddle(actor, evd);
+	if (one_in(actor, 32))
+		async_meddle(actor);
 	return evd_serve(actor, evd) + link_tend(actor, link) + link_act(actor, link);
 }
 
@@ -204,6 +216,7 @@ static void end_by_abrupt_close(void)
 static bool removal_is_due(void)
 {
 	return count(TALLY_REMOVALS) < removals &&
+	       (u64)count(TALLY_REMOVALS) * seconds <= elapsed() * removals &&
 	       (u64)count(TALLY_REMOVALS) * operations <= (u64)count(TALLY_OPERATIONS) * removals;
 }
 
@@ -238,6 +251,7 @@ static void report(const char *verdict)
 		[TALLY_FREES] = "frees",
 		[TALLY_RESIZES] = "resizes",
 		[TALLY_POLICIES] = "policies",
+		[TALLY_WATERMARKS] = "watermarks",
 		[TALLY_CLOSES] = "closes",
 		[TALLY_LOST_PACKETS] = "lost_packets",
 		[TALLY_LOST_ALLOCATIONS] = "lost_allocations",
@@ -254,7 +268,7 @@ static void report(const char *verdict)
 static bool goals_met(void)
 {
 	return count(TALLY_OPERATIONS) >= operations && count(TALLY_CYCLES) >= cycles &&
-	       count(TALLY_REMOVALS) >= removals && count(TALLY_CLOSES) &&
+	       count(TALLY_REMOVALS) >= removals && elapsed() >= seconds && count(TALLY_CLOSES) &&
 	       count(TALLY_LOST_PACKETS) && count(TALLY_LOST_ALLOCATIONS);
 }
 
@@ -262,6 +276,7 @@ static int __init torture_init(void)
 {
 	unsigned long next_report = jiffies + 20 * HZ;
 
+	began = ktime_get_seconds();
 	prandom_seed_state(&director.dice, seed);
 	posts_per_cycle = operations / max(cycles, 1U);
 	while (!goals_met() && !has_failed()) {

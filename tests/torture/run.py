@@ -6,12 +6,18 @@ import random
 import re
 import time
 
-BUILD = ["tests/inject", "tests/strict", "tests/torture"]
+from harness import stalled_provider
+
+BUILD = ["tests/inject", "tests/stall", "tests/strict", "tests/torture"]
 SILENCE = 120
 
 
-def torture(guest, adapter, **goals):
-    seed = int(os.environ.get("SEED") or random.getrandbits(32))
+def choose_seed():
+    return int(os.environ.get("SEED") or random.getrandbits(32))
+
+
+def torture(guest, adapter, seed=None, **goals):
+    seed = choose_seed() if seed is None else seed
     print(f"        SEED={seed}")
     # Frees then take less of the time, and what a grace period protects goes sooner.
     guest.run("echo 1 >/sys/kernel/rcu_expedited")
@@ -32,3 +38,12 @@ def torture(guest, adapter, **goals):
     verdict = re.search(r"kdapl_torture: passed: (.*)", log)
     assert verdict, "\n".join([job.output, *re.findall(r"kdapl_torture: [fg].*", log)])
     print(f"        {verdict[1]} seconds={time.monotonic() - began:.0f}")
+
+
+def torture_with_stalls(guest, adapter, **goals):
+    seed = choose_seed()
+    with stalled_provider(guest, random=1, seed=seed):
+        torture(guest, adapter, seed, **goals)
+        counts = guest.run("cat /sys/module/kdapl_stall/parameters/counts").strip()
+    print(f"        stalls at each kind of point: {counts}")
+    assert all(map(int, counts.split(","))), "some kind of point never stalled"

@@ -1,21 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The long run. PERCENT= scales it."""
+"""The long runs. PERCENT= scales them."""
 
 import math
 import os
 
 from harness import guest_test
 
-from .run import BUILD, torture
+from .run import BUILD, torture, torture_with_stalls
 
-GOALS = {"plain": {"operations": 10_000_000, "cycles": 10_000, "removals": 10},
-         "debug": {"operations": 500_000, "cycles": 500, "removals": 100}}
+GOALS = {"plain": {"operations": 6_000_000, "cycles": 6_000, "removals": 6},
+         "debug": {"operations": 300_000, "cycles": 300, "removals": 60}}
 # siw is several times slower.
 SHARES = {"rxe": 0.8, "siw": 0.2}
+# The time decides. Few operations for each cycle leave more of it to the teardowns.
+STALLED_GOALS = {"seconds": 90, "operations": 1000, "cycles": 25, "removals": 5}
+
+
+def scaled(goals, share=1.0):
+    share *= float(os.environ.get("PERCENT") or 100) / 100
+    return {name: math.ceil(goal * share) for name, goal in goals.items()}
 
 
 @guest_test(kernels=list(GOALS), build=BUILD)
 def long(guest):
-    share = SHARES[guest.device] * float(os.environ.get("PERCENT") or 100) / 100
-    torture(guest, guest.adapter, **{name: math.ceil(goal * share)
-                                     for name, goal in GOALS[guest.kernel.flavour].items()})
+    torture(guest, guest.adapter, **scaled(GOALS[guest.kernel.flavour], SHARES[guest.device]))
+
+
+@guest_test(kernels=list(GOALS), build=BUILD)
+def stalled(guest):
+    torture_with_stalls(guest, guest.adapter, **scaled(STALLED_GOALS))

@@ -4,7 +4,7 @@
 from harness import guest_test, step
 from strict import layer
 
-from .run import BUILD, torture
+from .run import BUILD, torture, torture_with_stalls
 
 GOALS = {"operations": 20000, "cycles": 60, "removals": 1}
 
@@ -13,5 +13,7 @@ GOALS = {"operations": 20000, "cycles": 60, "removals": 1}
 def short(guest):
     with step("on the device"):
         torture(guest, guest.adapter, **GOALS)
+    with step("with stalls"):
+        torture_with_stalls(guest, guest.adapter, operations=2000, cycles=100, removals=1)
     with step("on the strict layer"):
         torture(guest, layer.cover(guest, "faulty0"), **GOALS)

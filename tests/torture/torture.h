@@ -21,6 +21,7 @@
 #define SLOT_SIZE	1280	/* more than a packet of rxe's */
 #define POOL_PAGES	2
 #define POOL_SIZE	(POOL_PAGES * PAGE_SIZE)
+#define PATIENCE	((IS_ENABLED(CONFIG_KASAN) ? 30 : 10) * HZ)
 
 /* Only the events that one observer takes have an order: a thread, or upcalls. */
 #define UPCALLS		THREADS
@@ -109,6 +110,7 @@ struct end {
 	u32 request_depth;
 	bool uses_srq;
 	bool freed;
+	bool poisoned;
 	struct ledger ledger;
 };
 
@@ -137,11 +139,14 @@ struct link {
 	u32 epoch;			/* tells its connections apart */
 	/* Something was done that may end the connection. Nothing else may. */
 	bool disturbed;
+	bool lossy;			/* one end may never hear that the other has gone */
 	unsigned int disconnecting;	/* calls under way, which may hit the next */
 	int posts_left;
 	unsigned long last_event;
 	struct end ends[2];
 	struct evd *own_evd;
+	DAT_PSP_HANDLE psp;		/* some have their own */
+	DAT_CONN_QUAL qual;
 	struct sinks *sinks;		/* of both ends */
 	DAT_LMR_HANDLE lmr;
 	DAT_LMR_CONTEXT lmr_context;
@@ -182,6 +187,7 @@ struct world {
 	bool storm;		/* packets are lost, or allocations fail */
 	bool famine;		/* the latter */
 	bool removing;
+	bool removal_announced;
 	bool closing;
 };
 
@@ -208,6 +214,7 @@ enum tally {
 	TALLY_FREES,
 	TALLY_RESIZES,
 	TALLY_POLICIES,
+	TALLY_WATERMARKS,
 	TALLY_CLOSES,
 	TALLY_LOST_PACKETS,
 	TALLY_LOST_ALLOCATIONS,
@@ -306,6 +313,17 @@ bool evd_serve(struct actor *actor, struct evd *evd);
 bool evd_delivers(struct evd *evd);
 void evd_meddle(struct actor *actor, struct evd *evd);
 void wait_for_observers(void);
+
+/* async.c */
+void async_meddle(struct actor *actor);
+void async_settle(void);
+
+/* final.c */
+void final_check_drained(struct end *end);
+void final_poison(struct end *end);
+void final_check_poison(struct end *end);
+void final_await_peer(struct end *end);
+void final_check_upcall(const DAT_EVENT *event);
 
 /* link.c */
 bool link_act(struct actor *actor, struct link *link);

@@ -7,8 +7,6 @@
 #include "../inject/inject.h"
 #include "torture.h"
 
-#define PATIENCE	((IS_ENABLED(CONFIG_KASAN) ? 30 : 10) * HZ)
-
 struct world world;
 
 bool register_memory(void *memory, size_t size, DAT_MEM_PRIV_FLAGS privileges,
@@ -85,6 +83,7 @@ void world_disturb(void)
 	for (link = world.links; link < world.links + LINKS; link++) {
 		spin_lock_irq(&link->lock);
 		link->disturbed = true;
+		link->lossy = true;
 		spin_unlock_irq(&link->lock);
 	}
 	wait_for_observers();
@@ -110,7 +109,6 @@ void world_settle(struct actor *actor)
 	unsigned long deadline = jiffies + PATIENCE;
 	DAT_HANDLE owed;
 	struct evd *evd;
-	DAT_EVENT event;
 
 	while (!has_failed() && (owed = who_is_owed())) {
 		if (time_after(jiffies, deadline))
@@ -120,19 +118,7 @@ void world_settle(struct actor *actor)
 				;
 		usleep_range(1000, 2000);
 	}
-
-	while (!dat_evd_dequeue(world.async_evd, &event))
-		if (event.event_number != DAT_ASYNC_ERROR_EP_BROKEN)
-			fail("asynchronous event %#x", event.event_number);
-}
-
-static void expect_news_of_removal(void)
-{
-	DAT_EVENT event;
-
-	while (MUST(dat_evd_dequeue(world.async_evd, &event)))
-		if (event.event_number == DAT_ASYNC_ERROR_IA_CATASTROPHIC)
-			return;
+	async_settle();
 }
 
 /* With the threads stopped. The graceful close shows that no object is left. */
@@ -140,8 +126,9 @@ void world_take_apart(struct actor *actor)
 {
 	int i;
 
-	if (world.removing)
-		expect_news_of_removal();
+	async_settle();
+	if (world.removing && !world.removal_announced)
+		fail("the removal was not announced");
 	for (i = 0; i < LINKS && !has_failed(); i++) {
 		if (world.links[i].state == LINK_OPEN)
 			link_reckon(actor, &world.links[i]);
