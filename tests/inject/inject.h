@@ -18,6 +18,13 @@ int inject_link_delete(const char *name);
 int inject_link_add(const char *name, const char *driver);
 
 /*
+ * Tells the clients of a device that its first port is down, or that it has
+ * failed, and waits until they have heard. The device itself goes on working.
+ */
+int inject_port_down(const char *name);
+int inject_device_fatal(const char *name);
+
+/*
  * Drops @percent of the guest's packets to itself, until it is called with 0.
  * On rxe that hits the connections that exist at the time of the call.
  */

@@ -78,6 +78,34 @@ int inject_link_add(const char *name, const char *driver)
 }
 EXPORT_SYMBOL_GPL(inject_link_add);
 
+static int announce(const char *name, enum ib_event_type type)
+{
+	struct ib_event event = {
+		.device = ib_device_get_by_name(name, RDMA_DRIVER_UNKNOWN),
+		.element.port_num = 1,
+		.event = type,
+	};
+
+	if (!event.device)
+		return -ENODEV;
+	ib_dispatch_event(&event);
+	flush_workqueue(ib_wq);
+	ib_device_put(event.device);
+	return 0;
+}
+
+int inject_port_down(const char *name)
+{
+	return announce(name, IB_EVENT_PORT_ERR);
+}
+EXPORT_SYMBOL_GPL(inject_port_down);
+
+int inject_device_fatal(const char *name)
+{
+	return announce(name, IB_EVENT_DEVICE_FATAL);
+}
+EXPORT_SYMBOL_GPL(inject_device_fatal);
+
 static unsigned int filter(void *unused, struct sk_buff *skb,
 			   const struct nf_hook_state *state)
 {

@@ -151,14 +151,17 @@ static DAT_SRQ_HANDLE raise_async_event(struct kunit *test, DAT_IA_HANDLE ia)
 	return srq;
 }
 
+static void expect_event_about(struct kunit *test, DAT_HANDLE handle, DAT_EVD_HANDLE evd)
+{
+	const DAT_EVENT *event = fx_next(test, evd);
+
+	KUNIT_EXPECT_PTR_EQ(test, handle, event->event_data.asynch_error_event_data.dat_handle);
+}
+
 static void expect_async_event(struct kunit *test, DAT_IA_HANDLE ia,
 			       DAT_EVD_HANDLE evd)
 {
-	DAT_SRQ_HANDLE srq = raise_async_event(test, ia);
-	const DAT_EVENT *event = fx_next(test, evd);
-
-	KUNIT_EXPECT_PTR_EQ(test, srq,
-			    event->event_data.asynch_error_event_data.dat_handle);
+	expect_event_about(test, raise_async_event(test, ia), evd);
 }
 
 static void own_async_evd(struct kunit *test)
@@ -233,25 +236,30 @@ static void no_async_evd(struct kunit *test)
 	EXPECT_OK(test, dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
 }
 
-static void overflowed_async_evd_is_dead(struct kunit *test)
+static void full_async_evd_merges_events(struct kunit *test)
 {
-	DAT_SRQ_HANDLE srq;
+	DAT_SRQ_HANDLE busy, quiet;
 	DAT_EVD_HANDLE evd;
-	DAT_EVENT event;
-	DAT_COUNT count;
+	DAT_IA_HANDLE ia;
+	int i;
 
-	ASSERT_OK(test, dat_evd_kcreate_ex(fx(test)->ia, 2, DAT_UPCALL_DISABLE, NULL,
-					   DAT_EVD_ASYNC_FLAG | DAT_EVD_SOFTWARE_FLAG,
-					   DAT_EVD_CONTEXT_POLLED, 0, &evd));
-	srq = raise_async_event(test, fx_open(test, &evd));
-	ASSERT_OK(test, dat_srq_set_lw(srq, 1));
-	EXPECT_OK(test, dat_evd_poll(evd, 1, NULL));
-	ASSERT_OK(test, dat_srq_set_lw(srq, 1));
+	evd = fx_evd(test, 2, DAT_EVD_ASYNC_FLAG | DAT_EVD_SOFTWARE_FLAG);
+	ia = fx_open(test, &evd);
+	busy = raise_async_event(test, ia);
+	for (i = 0; i < 10; i++)
+		ASSERT_OK(test, dat_srq_set_lw(busy, 1));
+	quiet = raise_async_event(test, ia);
+	EXPECT_RET(test, fx_post_se(evd, 0), FAILS(QUEUE_FULL));
 
-	EXPECT_RET(test, dat_evd_dequeue(evd, &event), FAILS(INVALID_STATE));
-	EXPECT_RET(test, dat_evd_dequeue_batch(evd, &event, 1, &count), FAILS(INVALID_STATE));
-	EXPECT_RET(test, dat_evd_poll(evd, 1, NULL), FAILS(INVALID_STATE));
-	EXPECT_RET(test, fx_post_se(evd, 0), FAILS(INVALID_STATE));
+	/* Two found room, and the rest became one. */
+	for (i = 0; i < 3; i++)
+		expect_event_about(test, busy, evd);
+	expect_event_about(test, quiet, evd);
+	fx_expect_empty(test, evd);
+
+	ASSERT_OK(test, dat_srq_set_lw(busy, 1));
+	expect_event_about(test, busy, evd);
+	EXPECT_OK(test, fx_post_se(evd, 0));
 }
 
 static void graceful_close_needs_objects_freed(struct kunit *test)
@@ -457,7 +465,7 @@ static struct kunit_case ia_cases[] = {
 	KUNIT_CASE(consumer_evd_as_async_evd),
 	KUNIT_CASE(async_evd_owner_closes_first),
 	KUNIT_CASE(no_async_evd),
-	KUNIT_CASE(overflowed_async_evd_is_dead),
+	KUNIT_CASE(full_async_evd_merges_events),
 	KUNIT_CASE(graceful_close_needs_objects_freed),
 	KUNIT_CASE(graceful_close_rejects_requests),
 	KUNIT_CASE(abrupt_close_ends_connections),

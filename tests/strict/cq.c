@@ -27,6 +27,20 @@ struct strict_cq {
 	unsigned int end;
 };
 
+static unsigned int size_limit, largest;
+
+void strict_limit_cqs(unsigned int entries)
+{
+	WRITE_ONCE(size_limit, entries);
+}
+EXPORT_SYMBOL_GPL(strict_limit_cqs);
+
+unsigned int strict_largest_cq(void)
+{
+	return xchg(&largest, 0);
+}
+EXPORT_SYMBOL_GPL(strict_largest_cq);
+
 static struct strict_cq *to_strict(struct ib_cq *cq)
 {
 	return (void *)cq + layer_driver->size_ib_cq;
@@ -196,7 +210,13 @@ static int strict_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr
 			    void *user)
 {
 	struct strict_cq *scq = to_strict(cq);
+	unsigned int limit = READ_ONCE(size_limit);
 	int err;
+
+	if (attr->cqe > READ_ONCE(largest))
+		WRITE_ONCE(largest, attr->cqe);
+	if (limit && attr->cqe > limit)
+		return -ENOMEM;
 
 	err = layer_driver->create_cq(cq, attr, user);
 	/* ib_alloc_cq(), which the MAD layer uses, sets its callback later. */

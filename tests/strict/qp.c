@@ -40,6 +40,21 @@ void strict_before_next_qp(void (*fn)(void *arg), void *arg)
 }
 EXPORT_SYMBOL_GPL(strict_before_next_qp);
 
+static struct ib_qp *newest_qp;
+
+void strict_fail_newest_qp(void)
+{
+	struct ib_qp *qp = READ_ONCE(newest_qp);
+	struct ib_event event = {
+		.device = qp->device,
+		.element.qp = qp,
+		.event = IB_EVENT_QP_FATAL,
+	};
+
+	qp->event_handler(&event, qp->qp_context);
+}
+EXPORT_SYMBOL_GPL(strict_fail_newest_qp);
+
 static struct strict_qp *to_strict(struct ib_qp *qp)
 {
 	return (void *)qp + layer_driver->size_ib_qp;
@@ -286,6 +301,7 @@ static int strict_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr,
 	/* The driver rounds up. */
 	attr->cap.max_send_wr = sqp->send_depth;
 	attr->cap.max_recv_wr = sqp->recv_depth;
+	WRITE_ONCE(newest_qp, qp);
 	return 0;
 }
 

@@ -33,6 +33,15 @@ unsigned int strict_pending(enum strict_fault fault);
 /* Calls @fn, which may sleep, inside the next creation of a connected QP. */
 void strict_before_next_qp(void (*fn)(void *arg), void *arg);
 
+/* Reports a fatal error of the connected QP that was made last, which must still exist. */
+void strict_fail_newest_qp(void);
+
+/* Refuses CQs of more than @entries for lack of memory; 0 ends that. */
+void strict_limit_cqs(unsigned int entries);
+
+/* The size of the largest CQ that was asked for since the last call. */
+unsigned int strict_largest_cq(void);
+
 /* What has happened. /sys/kernel/debug/kdapl_strict shows the same. */
 enum strict_counter {
 	STRICT_CALLBACKS_IN_HARD_IRQ,

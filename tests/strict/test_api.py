@@ -16,6 +16,7 @@ OFFENCES = ["queues_overrun", "sinks_refused"]
 def suites(guest):
     adapter = layer.cover(guest)
     assert run_kunit(guest, "kdapl_api_test", adapter=adapter)
+    assert run_kunit(guest, "kdapl_bounce", adapter=adapter)
     with step("the device was hard, and the provider broke none of its rules"):
         counts = layer.counters(guest)
         print("        " + ", ".join(f"{name} {count}" for name, count in counts.items() if count))
