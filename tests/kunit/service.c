@@ -252,7 +252,9 @@ static void rsp_takes_one_request(struct kunit *test)
 {
 	struct fx_end *client = fx_end(test, NULL), *server = fx_end(test, NULL);
 	struct fx_listener *sp = reserved(test, server->ep);
+	struct fx_end *late = fx_end(test, NULL);
 	DAT_CR_ARRIVAL_EVENT_DATA arrival;
+	DAT_EVENT_NUMBER refusal;
 
 	fx_use_family(test);
 	ASSERT_OK(test, fx_dial(test, client->ep, sp->qual));
@@ -263,8 +265,13 @@ static void rsp_takes_one_request(struct kunit *test)
 	EXPECT_RET(test, dat_ep_free(server->ep), BAD_STATE(EP_PASSCONNPENDING));
 
 	EXPECT_OK(test, dat_evd_free(sp->evd));
-	expect_refused(test, sp->qual);
+	/* It may still be closing, and ib_cm then rejects in the consumer's name. */
+	ASSERT_OK(test, fx_dial(test, late->ep, sp->qual));
+	refusal = fx_next(test, late->connect_evd)->event_number;
+	KUNIT_EXPECT_TRUE(test, refusal == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ||
+				refusal == DAT_CONNECTION_EVENT_PEER_REJECTED);
 	EXPECT_OK(test, dat_rsp_free(sp->psp));
+	expect_refused(test, sp->qual);
 	EXPECT_RET(test, dat_cr_accept(arrival.cr_handle, server->ep, 0, NULL), BAD_HANDLE(EP));
 	accept_own(test, arrival.cr_handle, client, server);
 }

@@ -8,8 +8,8 @@ from harness import guest_test
 
 from .run import BUILD, torture, torture_with_stalls
 
-GOALS = {"plain": {"operations": 6_000_000, "cycles": 6_000, "removals": 6},
-         "debug": {"operations": 300_000, "cycles": 300, "removals": 60}}
+GOALS = {"plain": {"operations": 10_000_000, "cycles": 10_000, "removals": 10},
+         "debug": {"operations": 500_000, "cycles": 500, "removals": 100}}
 # siw is several times slower.
 SHARES = {"rxe": 0.8, "siw": 0.2}
 # The time decides. Few operations for each cycle leave more of it to the teardowns.
