@@ -18,7 +18,7 @@ obj-m += kdapl.o
 
 kdapl-y += $(addprefix openib/, address.o conn.o cq.o dial.o dma.o hca.o listen.o \
 	loopback.o mr.o shared_rq.o trace.o)
-kdapl-y += cno/cno.o cno/workqueue.o
+kdapl-y += cno/cno.o cno/task.o cno/workqueue.o
 kdapl-y += evd/evd.o evd/feed.o evd/ring.o
 kdapl-y += $(addprefix dapl/, async.o complete.o connect.o cr.o dispatcher.o \
 	ep.o ep_attr.o ep_state.o ep_work.o evict.o express.o fmr.o handle.o \

@@ -4,15 +4,10 @@
  * tests/model/ holds a Spin model of the protocol; change the two together.
  */
 #include <linux/export.h>
-#include <linux/rculist.h>
 #include <linux/sched.h>
 #include <trace/events/kdapl.h>
 
 #include "cno/cno.h"
-
-/* Only so that kdapl_in_upcall() can find them, at no cost to the upcalls */
-static LIST_HEAD(polled_cnos);
-static DEFINE_SPINLOCK(polled_cnos_lock);
 
 /* Under the lock: takes the claimed events off the queue, and withdraws the rest. */
 void kdapl_cno_end_run(struct kdapl_cno *cno)
@@ -71,11 +66,7 @@ static __always_inline int dispatch_one(struct kdapl_cno *cno, unsigned long fla
 		more = queued > 1;
 		cno->triggered = more;
 		if (unlikely(queued <= 0)) {
-			if (queued == -EAGAIN) {
-				cno->triggered = true;
-				spin_unlock_irqrestore(&cno->lock, flags);
-				spin_lock_irq(&cno->lock);
-			}
+			cno->triggered = queued == -EAGAIN;
 			return 0;
 		}
 	}
@@ -96,10 +87,12 @@ static __always_inline int dispatch(struct kdapl_cno *cno, int budget, unsigned 
 {
 	int done = 0, made;
 
-	if (!cno->triggered || !cno->enabled || cno->dispatcher)
+	if (!kdapl_cno_due(cno))
 		return 0;
 
 	cno->dispatcher = current;
+	if (kdapl_cno_may_sleep(cno))
+		kdapl_cno_task_enter(cno);
 	do {
 		/* A lone event is cheaper to take under the lock. */
 		made = *cno->queued > 1 ? dispatch_run(cno, budget - done, flags) : 0;
@@ -107,7 +100,9 @@ static __always_inline int dispatch(struct kdapl_cno *cno, int budget, unsigned 
 		done += made;
 		cno->upcalls += made;
 		kdapl_cno_wake_waiters(cno);
-	} while (done < budget && cno->triggered && cno->enabled);
+	} while (made && done < budget && cno->triggered && cno->enabled);
+	if (kdapl_cno_may_sleep(cno))
+		kdapl_cno_task_leave(cno);
 	cno->dispatcher = NULL;
 	return done;
 }
@@ -115,6 +110,7 @@ static __always_inline int dispatch(struct kdapl_cno *cno, int budget, unsigned 
 /*
  * Makes up to @budget upcalls and returns their number. The lock is dropped
  * around them, with the caller's @flags, and a change of policy holds from the next.
+ * If it stops short with the trigger set, let interrupts in and call it again.
  */
 int kdapl_cno_dispatch(struct kdapl_cno *cno, int budget, unsigned long flags)
 	__must_hold(&cno->lock)
@@ -215,24 +211,6 @@ void kdapl_cno_wait(struct kdapl_cno *cno)
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_cno_wait);
 
-/* Interrupt context counts as an upcall: nothing that waits is allowed there. */
-bool kdapl_in_upcall(void)
-{
-	struct work_struct *work = current_work();
-	struct kdapl_cno *cno;
-	bool found = false;
-
-	if (!in_task() || (work && work->func == process_poller))
-		return true;
-
-	rcu_read_lock();
-	list_for_each_entry_rcu(cno, &polled_cnos, polled_link)
-		found |= READ_ONCE(cno->dispatcher) == current;
-	rcu_read_unlock();
-	return found;
-}
-EXPORT_SYMBOL_FOR_TESTS(kdapl_in_upcall);
-
 /* The same as kdapl_cno_wait(), unless that upcall could be waiting for the caller */
 void kdapl_cno_wait_if_safe(struct kdapl_cno *cno)
 {
@@ -250,15 +228,10 @@ void kdapl_cno_init(struct kdapl_cno *cno, enum dat_evd_context context,
 	cno->ops = ops;
 	cno->queued = queued;
 
-	if (context == DAT_EVD_CONTEXT_SOFTIRQ) {
+	if (context == DAT_EVD_CONTEXT_SOFTIRQ)
 		irq_poll_init(&cno->poller, KDAPL_CNO_BUDGET, softirq_poller);
-	} else if (context == DAT_EVD_CONTEXT_PROCESS) {
+	else if (context == DAT_EVD_CONTEXT_PROCESS)
 		INIT_WORK(&cno->work, process_poller);
-	} else {
-		spin_lock(&polled_cnos_lock);
-		list_add_rcu(&cno->polled_link, &polled_cnos);
-		spin_unlock(&polled_cnos_lock);
-	}
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_cno_init);
 
@@ -288,10 +261,6 @@ void kdapl_cno_destroy(struct kdapl_cno *cno)
 		/* It makes no more upcalls, so the caller may hold locks that those took. */
 		lockdep_init_map(&cno->work.lockdep_map, "closed cno->work", &closed, 0);
 		cancel_work_sync(&cno->work);
-	} else {
-		spin_lock(&polled_cnos_lock);
-		list_del_rcu(&cno->polled_link);
-		spin_unlock(&polled_cnos_lock);
 	}
 }
 EXPORT_SYMBOL_FOR_TESTS(kdapl_cno_destroy);

@@ -60,6 +60,8 @@ struct kdapl_cno {
 	DAT_EVD_HANDLE evd_handle;
 	/* Who is making upcalls; they never overlap. */
 	struct task_struct *dispatcher;
+	/* Lets kdapl_in_upcall() find it meanwhile. */
+	struct hlist_node task_link;
 	unsigned long upcalls;
 	/* May be set during a take. Called once, under the lock, after that event's upcall. */
 	void (*upcall_returned)(struct kdapl_cno *cno);
@@ -73,7 +75,6 @@ struct kdapl_cno {
 	union {
 		struct irq_poll poller;
 		struct work_struct work;
-		struct list_head polled_link;
 	};
 	/* The dispatcher's */
 	DAT_EVENT event;
@@ -94,6 +95,9 @@ int kdapl_cno_dispatch(struct kdapl_cno *cno, int budget, unsigned long flags);
 void kdapl_cno_end_run(struct kdapl_cno *cno);
 void kdapl_cno_wait(struct kdapl_cno *cno);
 void kdapl_cno_wait_if_safe(struct kdapl_cno *cno);
+
+void kdapl_cno_task_enter(struct kdapl_cno *cno);
+void kdapl_cno_task_leave(struct kdapl_cno *cno);
 bool kdapl_in_upcall(void);
 
 /*
@@ -127,6 +131,13 @@ static inline void kdapl_cno_wake_waiters(struct kdapl_cno *cno)
 		wake_up_all(&cno->progress);
 }
 
+/* Whether an upcall is due, and nobody is there to make it */
+static inline bool kdapl_cno_due(const struct kdapl_cno *cno)
+{
+	/* A dispatcher looks at the trigger again before it stops. */
+	return cno->triggered && cno->enabled && !cno->dispatcher;
+}
+
 /* If not, its upcalls wait for nobody, and so even an upcall can wait for them. */
 static inline bool kdapl_cno_may_sleep(const struct kdapl_cno *cno)
 {
@@ -144,8 +155,7 @@ static inline bool kdapl_cno_delivers(const struct kdapl_cno *cno)
 static inline void kdapl_cno_unlock(struct kdapl_cno *cno, unsigned long flags)
 	__releases(&cno->lock)
 {
-	/* A dispatcher looks at the trigger again before it stops. */
-	if (cno->triggered && cno->enabled && !cno->dispatcher)
+	if (kdapl_cno_due(cno))
 		kdapl_cno_schedule(cno, KDAPL_CNO_UPCALLS);
 	spin_unlock_irqrestore(&cno->lock, flags);
 }

@@ -26,7 +26,9 @@ bool kdapl_async_attach(struct kdapl_ia *ia, DAT_EVD_HANDLE handle)
 	rcu_read_lock();
 	spin_lock_irq(&async_lock);
 	dispatcher = kdapl_find(handle, EVD);
-	attached = dispatcher && can_serve(dispatcher, ia) && kdapl_object_use(&dispatcher->object);
+	attached = dispatcher && can_serve(dispatcher, ia) &&
+		   !kdapl_object_ending(&dispatcher->object) &&
+		   kdapl_object_use(&dispatcher->object);
 	if (attached) {
 		ia->async_evd = dispatcher;
 		list_add(&ia->async_link, &dispatcher->ias);

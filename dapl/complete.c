@@ -354,7 +354,7 @@ bool kdapl_queue_reap(struct kdapl_queue *queue)
 	return READ_ONCE(queue->tail) != tail;
 }
 
-/* Under RCU, for a full queue. Returns true if a post should be tried again. */
+/* Under RCU, for a full queue. Returns true if it made any. */
 bool kdapl_queue_make_room(struct kdapl_queue *queue)
 {
 	struct kdapl_evd *evd = READ_ONCE(queue->shape.evd);

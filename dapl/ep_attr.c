@@ -249,56 +249,83 @@ static int make_shapes(const struct kdapl_ep *ep, const struct kdapl_ep_config *
 	       kdapl_queue_shape_alloc(receives, ep->object.handle);
 }
 
-/* Whether the change to @config would leave the EP's events in @old in the lurch */
-static bool must_purge(struct kdapl_ep *ep, const struct kdapl_dispatcher *old,
-		       const struct kdapl_ep_config *config)
+static bool has_evd(const struct kdapl_ep_config *config, const struct kdapl_dispatcher *evd)
 {
-	if (old != config->recv_evd && old != config->request_evd && old != config->connect_evd)
-		return true;
-	return (old == ep->config.request_evd && kdapl_queue_in_backlog(&ep->requests)) ||
-	       (old == ep->config.recv_evd && kdapl_queue_in_backlog(&ep->receives));
+	return evd == config->recv_evd || evd == config->request_evd || evd == config->connect_evd;
+}
+
+/* Whether events wait for room in @evd in the records, which are about to be replaced */
+static bool in_backlog(struct kdapl_ep *ep, const struct kdapl_dispatcher *evd)
+{
+	return (evd == ep->config.request_evd && kdapl_queue_in_backlog(&ep->requests)) ||
+	       (evd == ep->config.recv_evd && kdapl_queue_in_backlog(&ep->receives));
+}
+
+/* Drops the lock. With @withdraw, the EP's own events go too. */
+static void sweep(struct kdapl_ep *ep, struct kdapl_evd *evd, bool withdraw)
+	__must_hold(&ep->lock)
+{
+	ep->purging = true;
+	spin_unlock_irq(&ep->lock);
+	if (withdraw)
+		kdapl_ep_withdraw(ep, evd);
+	kdapl_evd_sweep(evd);
+	spin_lock_irq(&ep->lock);
+	ep->purging = false;
 }
 
 /*
- * Drops those events. The EP may stay on such an EVD or come back to it, so they
- * must really go, and the lock is dropped for that. Puts the EVDs into @purged.
+ * Drops the EP's events from the EVDs that @config leaves, and from those that
+ * cannot hold them. Puts these EVDs into @purged. May drop the lock.
  */
 static void purge(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 		  struct kdapl_dispatcher *purged[KDAPL_EP_EVDS])
 	__must_hold(&ep->lock)
 {
-	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS];
+	struct kdapl_dispatcher *evds[KDAPL_EP_EVDS], *evd;
 	int count = kdapl_ep_list_evds(&ep->config, evds);
 
 	while (count--) {
-		if (!must_purge(ep, evds[count], config))
-			continue;
-		purged[count] = evds[count];
-		kdapl_object_get(&purged[count]->object);
-		kdapl_object_pin(&ep->object, true);
-		ep->purging = true;
-		spin_unlock_irq(&ep->lock);
-		kdapl_ep_withdraw(ep, &evds[count]->evd);
-		kdapl_evd_sweep(&evds[count]->evd);
-		spin_lock_irq(&ep->lock);
-		ep->purging = false;
+		evd = evds[count];
+		if (has_evd(config, evd)) {
+			/* The ring may be full only of what others have withdrawn. */
+			if (in_backlog(ep, evd))
+				sweep(ep, &evd->evd, false);
+			if (!in_backlog(ep, evd))
+				continue;
+		}
+		purged[count] = evd;
+		kdapl_object_get(&evd->object);
+		kdapl_object_pin(&ep->object, kdapl_cno_may_sleep(&evd->evd.cno));
+		sweep(ep, &evd->evd, true);
 	}
 }
 
-/* A free knows of these upcalls only by the pins of purge(). Drops the IA's mutex. */
-static void await_upcalls(struct kdapl_ep *ep, struct kdapl_dispatcher *purged[KDAPL_EP_EVDS])
+static void await_upcalls_of_kind(struct kdapl_ep *ep,
+				  struct kdapl_dispatcher *purged[KDAPL_EP_EVDS], bool may_sleep)
 {
 	int i;
 
 	for (i = 0; i < KDAPL_EP_EVDS; i++) {
-		if (!purged[i])
+		if (!purged[i] || kdapl_cno_may_sleep(&purged[i]->evd.cno) != may_sleep)
 			continue;
-		kdapl_ia_unlock(ep->object.ia);
 		kdapl_cno_wait_if_safe(&purged[i]->evd.cno);
-		kdapl_object_unpin(&ep->object, true);
-		kdapl_ia_lock(ep->object.ia);
+		kdapl_object_unpin(&ep->object, may_sleep);
 		kdapl_object_put(&purged[i]->object);
+		purged[i] = NULL;
 	}
+}
+
+/* A free knows of these upcalls only by the pins of purge(). May drop the IA's mutex. */
+static void await_upcalls(struct kdapl_ep *ep, struct kdapl_dispatcher *purged[KDAPL_EP_EVDS])
+{
+	if (!memchr_inv(purged, 0, KDAPL_EP_EVDS * sizeof(*purged)))
+		return;
+	kdapl_ia_unlock(ep->object.ia);
+	/* A sleeping upcall may be in a free that waits for the softirq pins. */
+	await_upcalls_of_kind(ep, purged, false);
+	await_upcalls_of_kind(ep, purged, true);
+	kdapl_ia_lock(ep->object.ia);
 }
 
 static void assign_producers(struct kdapl_ep *ep)

@@ -305,18 +305,23 @@ static __always_inline void kdapl_queue_unlock(struct kdapl_queue *queue, bool d
 /*
  * Under RCU: evaluates @fill under the lock, to check a post and add its
  * records. Room in a full queue may be waiting in a CQ that nobody has polled.
+ * The last try is for room that another CPU has made first.
  */
 #define kdapl_queue_post(queue, post_flags, fill) ({				\
 	struct kdapl_queue *__queue = (queue);					\
 	unsigned long __flags;							\
 	DAT_RETURN __result;							\
+	bool __again = true;							\
 										\
-	do {									\
+	while (true) {								\
 		spin_lock_irqsave(&__queue->lock, __flags);			\
 		__result = __queue->refusal ?: (fill);				\
 		kdapl_queue_unlock(__queue, !__result &&			\
 				   (post_flags) & DAT_COMPLETION_DEFER_FLAG, __flags); \
-	} while (unlikely(__result == KDAPL_QUEUE_FULL) && kdapl_queue_make_room(__queue)); \
+		if (likely(__result != KDAPL_QUEUE_FULL) || !__again)		\
+			break;							\
+		__again = kdapl_queue_make_room(__queue);			\
+	}									\
 	__result;								\
 })
 

@@ -244,11 +244,19 @@ int kdapl_evd_poll(struct kdapl_evd *evd, int budget)
 	bool more;
 
 	kdapl_evd_lock(evd, flags);
-	do {
+	while (true) {
 		more = kdapl_feeds_poll(evd);
-		made = evd->dead ? 0 : kdapl_cno_dispatch(&evd->cno, budget - done, flags);
+		if (unlikely(evd->dead))
+			break;
+		made = kdapl_cno_dispatch(&evd->cno, budget - done, flags);
 		done += made;
-	} while (more && made && done < budget);
+		if (done == budget)
+			break;
+		if (unlikely(kdapl_cno_due(&evd->cno)))
+			let_interrupts_in(evd, flags);
+		else if (!more || !made)
+			break;
+	}
 	if (unlikely(evd->dead) && !done)
 		done = -EIO;
 	spin_unlock_irqrestore(&evd->cno.lock, flags);
@@ -265,6 +273,21 @@ void kdapl_evd_post(struct kdapl_evd *evd, struct kdapl_event *event)
 	kdapl_evd_unlock(evd, flags);
 }
 
+/*
+ * Under the lock: sweeps while that is @wanted. It finishes the running sweep and at
+ * most one more, so frees that come meanwhile cannot keep the caller.
+ */
+static void sweep_for_room(struct kdapl_evd *evd, bool (*wanted)(const struct kdapl_ring *ring),
+			   unsigned long flags)
+	__must_hold(&evd->cno.lock)
+{
+	struct kdapl_ring *ring = &evd->ring;
+	u32 last = ring->sweeps + ring->sweeping + 1;
+
+	while (wanted(ring) && !kdapl_ring_sweep(ring) && (s32)(ring->sweeps - last) < 0)
+		let_interrupts_in(evd, flags);
+}
+
 /* Copies @event into the ring. Returns -ENOSPC if that is full, -EIO if dead. */
 int kdapl_evd_try_post(struct kdapl_evd *evd, struct kdapl_event *event)
 {
@@ -272,9 +295,7 @@ int kdapl_evd_try_post(struct kdapl_evd *evd, struct kdapl_event *event)
 	int err = 0;
 
 	kdapl_evd_lock(evd, flags);
-	while (kdapl_ring_full(&evd->ring) && !kdapl_ring_surely_full(&evd->ring) &&
-	       !kdapl_ring_sweep(&evd->ring))
-		let_interrupts_in(evd, flags);
+	sweep_for_room(evd, kdapl_ring_seems_full, flags);
 	if (evd->dead)
 		err = -EIO;
 	else if (kdapl_ring_full(&evd->ring))
@@ -295,8 +316,9 @@ void kdapl_evd_post_or_merge(struct kdapl_evd *evd, struct kdapl_event *event,
 	/* The backlog of a closed EVD may be cleared before its producers hear of it. */
 	if (!evd->cno.closed && !kdapl_event_waiting(event)) {
 		event->entry = *entry;
-		kdapl_evd_add(evd, event, true);
+		kdapl_evd_add(evd, event, false);
 	}
+	kdapl_cno_trigger(&evd->cno);
 	kdapl_evd_unlock(evd, flags);
 }
 
@@ -310,8 +332,7 @@ bool kdapl_evd_relieve_backlog(struct kdapl_evd *evd)
 		return false;
 	kdapl_evd_lock(evd, flags);
 	dropped = evd->ring.dropped;
-	while (kdapl_ring_has_backlog(&evd->ring) && !kdapl_ring_sweep(&evd->ring))
-		let_interrupts_in(evd, flags);
+	sweep_for_room(evd, kdapl_ring_has_backlog, flags);
 	dropped -= evd->ring.dropped;
 	kdapl_evd_unlock(evd, flags);
 	return dropped;

@@ -127,6 +127,7 @@ bool kdapl_ring_sweep(struct kdapl_ring *ring)
 			move_entry(ring, position, position + ring->holes);
 	}
 	ring->sweeping = !kdapl_ring_trim(ring);
+	ring->sweeps += !ring->sweeping;
 	if (ring->sweeping || ring->unswept)
 		return false;
 	ring->most_withdrawn = 0;

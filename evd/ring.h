@@ -113,6 +113,8 @@ struct kdapl_ring {
 	/* kdapl_ring_sweep() has come to index @cursor, where its @holes begin. */
 	u32 cursor;
 	u32 holes;
+	/* The sweeps that were finished. It wraps. */
+	u32 sweeps;
 	bool sweeping;
 	/* Entries were withdrawn since the last sweep began. */
 	bool unswept;
@@ -154,10 +156,10 @@ static inline bool kdapl_ring_has_backlog(const struct kdapl_ring *ring)
 	return ring->count > ring->length;
 }
 
-/* Whether no sweep could make room */
-static inline bool kdapl_ring_surely_full(const struct kdapl_ring *ring)
+/* It is full, but a sweep could make room. */
+static inline bool kdapl_ring_seems_full(const struct kdapl_ring *ring)
 {
-	return ring->count >= ring->length + ring->most_withdrawn;
+	return kdapl_ring_full(ring) && ring->count < ring->length + ring->most_withdrawn;
 }
 
 /* Counts the events that were taken. It wraps. */

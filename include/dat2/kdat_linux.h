@@ -299,7 +299,7 @@ DAT_RETURN dat_evd_dequeue_batch(DAT_EVD_HANDLE evd, DAT_EVENT *events,
  * no posted buffer, every post has ended, and no upcall for @ep is running.
  * Where an EVD delivers events by upcall, all of them have been delivered,
  * including those of posts that the upcalls made meanwhile. On a polled EVD, or
- * under another policy, they are queued.
+ * under another policy, they are queued. None of this covers async events.
  *
  * dat_ep_free() drops the events that are still queued, so drain first if the
  * cookies matter.

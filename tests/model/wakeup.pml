@@ -205,9 +205,9 @@ inline evd_drain() {
 /* cno/: the poller */
 
 inline check_upcall() {
-	assert(idle || running_upcalls == 1);
-	assert(idle || !teardown_returned);
-	assert(idle || !free_returned)
+	assert(running_upcalls == 1);
+	assert(!teardown_returned);
+	assert(!free_returned)
 }
 
 inline cno_dispatch() {
@@ -221,21 +221,21 @@ inline cno_dispatch() {
 				:: policy == NOTIFY -> triggered = false; owed = false
 				:: policy != NOTIFY && ring -> ring--; triggered = ring > 0
 				/* -EAGAIN: it has only dropped withdrawn events. */
-				:: policy != NOTIFY && ring -> ring--; idle = true
+				:: policy != NOTIFY && ring ->
+					ring--; asleep = false; dispatcher = false; done = 0; break
 				:: else -> triggered = false; dispatcher = false; done = 0; break
 				fi;
 				locked = false;
-				running_upcalls = running_upcalls + !idle;
+				running_upcalls++;
 				check_upcall()
 			};
 			atomic {
 				lock();
 				check_upcall();
-				running_upcalls = running_upcalls - !idle;
-				awaiting_upcall = awaiting_upcall && idle;
+				running_upcalls--;
+				awaiting_upcall = false;
 				asleep = false;
-				done = done + !idle;
-				idle = false;
+				done++;
 				if
 				:: done < BUDGET && triggered && upcalls_on
 				:: else -> dispatcher = false; done = 0; break
@@ -302,7 +302,6 @@ inline dat_evd_free() {
 
 active [2] proctype cpu() {
 	byte taken, unfinished, budget, reaped, done;
-	bool idle;
 
 #if CONTEXT == SOFTIRQ
 	do
@@ -415,7 +414,7 @@ active proctype owner() {
 /* Runs when nothing else can. */
 active proctype judge() {
 	byte reaped, done;
-	bool idle, stranded;
+	bool stranded;
 
 	timeout;
 	assert(owner_returned);

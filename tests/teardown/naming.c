@@ -339,6 +339,37 @@ static void free_ignores_an_upcall_about_another_object(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&scene->upcalls), 1);
 }
 
+struct last_work {
+	struct work_struct work;
+	struct scene *scene;
+};
+
+static void free_self_and_evd(struct work_struct *work)
+{
+	struct last_work *last = container_of(work, struct last_work, work);
+	struct scene *scene = last->scene;
+
+	kfree(last);
+	scene->call = dat_evd_free(scene->evd);
+	atomic_inc_return(&scene->upcalls);
+}
+
+/* To learn whether it is in an upcall, a free must not look into the running work item. */
+static void work_item_frees_itself_first(struct kunit *test)
+{
+	struct scene *scene = fx_alloc(test, sizeof(*scene));
+	struct last_work *last;
+
+	scene->evd = process_evd(test, 1);
+	last = kmalloc(sizeof(*last), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, last);
+	last->scene = scene;
+	INIT_WORK(&last->work, free_self_and_evd);
+	queue_work(system_unbound_wq, &last->work);
+	FX_AWAIT(test, atomic_read_acquire(&scene->upcalls));
+	EXPECT_OK(test, scene->call);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(queued_event_is_not_dequeued, subjects_gen_params),
 	KUNIT_CASE_PARAM(queued_event_makes_no_upcall, subjects_gen_params),
@@ -348,6 +379,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_PARAM(upcall_frees_what_it_names, subjects_gen_params),
 	KUNIT_CASE(upcalls_free_what_the_other_names),
 	KUNIT_CASE(free_ignores_an_upcall_about_another_object),
+	KUNIT_CASE(work_item_frees_itself_first),
 	{}
 };
 
