@@ -157,18 +157,15 @@ static void refused_post_is_retried_by_a_quick_worker(struct kunit *test)
 {
 	struct scene *s = make_scene(test);
 	struct work_struct *work = races_connect(test, &s->pair)->work;
-	struct stall *kicked;
 
 	/* A client that has heard from its peer sends no nudge for the layer to refuse. */
 	fx_exchange(test, &s->pair.server, &s->pair.client);
 	ASSERT_OK(test, fx_recv(s->pair.client.ep, fx_local(s->buf, SIZE, SIZE), 1));
 
-	kicked = races_arm(test, STALL_QUEUED, .work = work, .limit_ms = BRIEFLY_MS);
+	/* The stall ends by itself: the worker spins on our CPU for the poster's lock. */
+	races_arm(test, STALL_QUEUED, .work = work, .limit_ms = BRIEFLY_MS);
 	strict_inject(STRICT_BUSY, 0, 1);
 	races_spawn(test, send_from_server, s);
-	races_reach(test, kicked);
-	flush_work(work);
-	stall_release(kicked);
 	fx_join(test);
 
 	ASSERT_OK(test, s->posted);
