@@ -77,10 +77,13 @@ static void keep_data(struct kdapl_conn *conn, const void *data, u8 size)
 
 static void address_resolved(struct kdapl_conn *conn, struct rdma_cm_id *id)
 {
+	/* This runs under the id's handler mutex, for which a teardown waits. */
+	unsigned int noio = memalloc_noio_save();
 	int err = -ENETUNREACH;
 
 	if (id->device == conn->hca->device && id->port_num == conn->hca->port)
 		err = rdma_resolve_route(id, RESOLVE_TIMEOUT_MS);
+	memalloc_noio_restore(noio);
 	if (err)
 		kdapl_conn_fail(conn, err);
 }

@@ -56,7 +56,8 @@ class Table:
         print(line)
 
     def _row(self, work, theirs, ours, ratio, added, noise, target):
-        line = f"  {work:36}{theirs:>12}{ours:>12}{ratio:>7}{added:>13}{noise:>7}  {target}"
+        line = (f"  {work:36}{theirs:>12} {ours:>11} "
+                f"{ratio:>6} {added:>12} {noise:>6}  {target}")
         self._print(line.rstrip())
 
     def add(self, work, theirs, ours, max_ratio=None, max_added=None):

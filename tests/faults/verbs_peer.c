@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/delay.h>
-#include <linux/sched/mm.h>
 
 #include "verbs_peer.h"
 
@@ -30,15 +29,10 @@ static void ignore_callback(struct ib_cq *cq, void *context)
 static int resolve(struct peer *peer, const struct sockaddr *address, u16 port)
 {
 	struct sockaddr_in target = *(const struct sockaddr_in *)address;
-	unsigned int noio;
-	int err;
 
-	/* Or lockdep learns that rdma_cm allocates under its own mutex; see contexts.rst. */
 	target.sin_port = htons(port);
-	noio = memalloc_noio_save();
-	err = rdma_resolve_addr(peer->id, NULL, (struct sockaddr *)&target, PATIENCE_MS);
-	memalloc_noio_restore(noio);
-	if (err || !wait_for(peer, EVENT(ADDR_RESOLVED)) ||
+	if (rdma_resolve_addr(peer->id, NULL, (struct sockaddr *)&target, PATIENCE_MS) ||
+	    !wait_for(peer, EVENT(ADDR_RESOLVED)) ||
 	    rdma_resolve_route(peer->id, PATIENCE_MS) ||
 	    !wait_for(peer, EVENT(ROUTE_RESOLVED)))
 		return -EHOSTUNREACH;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* News that reach an EP's worker at the worst moment. */
-#include <linux/sched/mm.h>
 #include <rdma/rdma_cm.h>
 
 #include "races.h"
@@ -58,16 +57,10 @@ static void accept_mute_caller(struct kunit *test, struct fx_listener *listener,
 	bool *answered = fx_alloc(test, sizeof(*answered));
 	const DAT_EVENT *event;
 	struct rdma_cm_id *id;
-	unsigned int noio;
-	int err;
 
 	id = kunit_alloc_resource(test, make_mute_caller, free_mute_caller, GFP_KERNEL, answered);
 	KUNIT_ASSERT_NOT_NULL(test, id);
-	/* Or lockdep learns that rdma_cm allocates under its own mutex; see contexts.rst. */
-	noio = memalloc_noio_save();
-	err = rdma_resolve_addr(id, NULL, address, RESOLVE_MS);
-	memalloc_noio_restore(noio);
-	KUNIT_ASSERT_EQ(test, err, 0);
+	KUNIT_ASSERT_EQ(test, rdma_resolve_addr(id, NULL, address, RESOLVE_MS), 0);
 	event = fx_wait(test, listener->evd, DAT_CONNECTION_REQUEST_EVENT);
 	ASSERT_OK(test, dat_cr_accept(event->event_data.cr_arrival_event_data.cr_handle, ep, 0,
 				      NULL));
