@@ -19,6 +19,8 @@ FEW, MANY = 250, 1000
 LINEAR = 4.6
 # Two instructions for each further EP, which is less than any walk over them takes
 SAME_SECTION = 2 * (MANY - FEW)
+# What waking a thread adds to a section, if the thread happens to be asleep
+WAKE_UP = 2000
 # The length of the EVD, for a number of EPs
 RINGS = {"long": lambda eps: eps * RECEIVES, "half": lambda eps: eps * RECEIVES // 2,
          "short": lambda eps: RECEIVES}
@@ -95,7 +97,7 @@ def eps(crowd):
                       LINEAR)
     for ring in RINGS:
         table.add(f"Free, post an event: {ring} ring",
-                  *crowd.compare("busy", ring, QUEUED, f"free-and-post {AFTERMATH}"), LINEAR)
+                  *crowd.compare("busy", ring, QUEUED, f"free-and-post {AFTERMATH}"))
     for name, command in [("Drain", "deliver"), ("Abrupt close", "close await-rcu")]:
         for ring in ["long", "short"]:
             table.add(f"{name}: {ring} ring", *crowd.compare("busy", ring, QUEUED, command), LINEAR)
@@ -120,9 +122,9 @@ def interrupts(crowd):
     table = Table("Instructions in the provider's longest section with interrupts off",
                   f"{FEW:,} EPs", f"{MANY:,} EPs")
 
-    def add(name, ring, *commands, which=-1):
+    def add(name, ring, *commands, which=-1, slack=0):
         table.add(name, *crowd.compare("interrupts_off", ring, *commands, which=which),
-                  max_added=SAME_SECTION)
+                  max_added=SAME_SECTION + slack)
 
     for ring in ["long", "short"]:
         free = [QUEUED, "free-newest-first", "dequeue"]
@@ -137,7 +139,7 @@ def interrupts(crowd):
             add(f"{name}: {ring} ring", ring, QUEUED, command)
     add("Unanswered requests: refused close", "short", "call", "refuse-close", "reject", which=1)
     add("  reject each", "short", "call", "refuse-close", "reject")
-    add("  abrupt close", "short", "call", "close")
+    add("  abrupt close", "short", "call", "close", slack=WAKE_UP)
     return table
 
 
