@@ -45,13 +45,17 @@ static DAT_RETURN allocate(struct kdapl_ia *ia, DAT_PZ_HANDLE pz_handle, DAT_COU
 		return OUT_OF(MEMORY);
 	lmr->ep_scope = scope == DAT_LMR_SCOPE_EP;
 	lmr->type = DAT_MEM_TYPE_PHYSICAL;
-	ret = kdapl_region_alloc(&lmr->region, max_pages) ? OUT_OF(MEMORY) :
-	      kdapl_key_create(lmr->key, max_pages);
-	if (ret)
+	ret = kdapl_key_create(lmr->key, max_pages);
+	if (ret) {
 		kdapl_memory_destroy(lmr);
-	else
-		*handle = kdapl_object_publish(&lmr->object);
-	return ret;
+		return ret;
+	}
+
+	/* One list serves both, since cutting whole pages leaves it as it is. */
+	lmr->region.sgl = lmr->key->extent.sgl;
+	lmr->region.room = max_pages;
+	*handle = kdapl_object_publish(&lmr->object);
+	return DAT_SUCCESS;
 }
 
 DAT_RETURN dat_lmr_allocate(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle, DAT_COUNT max_pages,

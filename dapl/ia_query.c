@@ -118,6 +118,22 @@ DAT_RETURN dat_ia_query_limits(DAT_IA_HANDLE ia, struct dat_ia_limits *limits)
 }
 EXPORT_SYMBOL_GPL(dat_ia_query_limits);
 
+static DAT_RETURN query_port(const struct kdapl_ia *ia, struct dat_ia_port *port)
+{
+	if (!ia)
+		return BAD_HANDLE(IA);
+	if (!port)
+		return BAD_ARG(2);
+	*port = ia->hca.identity;
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN dat_ia_query_port(DAT_IA_HANDLE ia, struct dat_ia_port *port)
+{
+	return kdapl_atomic_call(query_port(kdapl_find(ia, IA), port));
+}
+EXPORT_SYMBOL_GPL(dat_ia_query_port);
+
 static DAT_RETURN hint(const struct kdapl_ia *ia, DAT_MEM_TYPE type, DAT_VLEN length,
 		       DAT_VLEN *preferred_length, DAT_VADDR *preferred_alignment)
 {

@@ -293,6 +293,13 @@ PIN(struct dat_ia_limits, max_objects, 36);
 PIN(struct dat_ia_limits, max_provider_objects, 40);
 PIN(struct dat_ia_limits, context_reuse_distance, 44);
 
+PIN_SIZE(struct dat_ia_port, 104);
+PIN(struct dat_ia_port, device_name, 0);
+PIN(struct dat_ia_port, gid, 64);
+PIN(struct dat_ia_port, node_guid, 80);
+PIN(struct dat_ia_port, number, 88);
+PIN(struct dat_ia_port, hardware, 96);
+
 PIN_SIZE(struct dat_mapping, 48);
 PIN(struct dat_mapping, address, 0);
 PIN(struct dat_mapping, nents, 8);

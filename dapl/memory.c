@@ -80,7 +80,8 @@ void kdapl_memory_destroy(struct kdapl_memory *memory)
 	kdapl_memory_unmap(memory);
 	for (i = 0; i < ARRAY_SIZE(memory->keys); i++)
 		kvfree(memory->keys[i].extent.sgl);
-	kvfree(memory->region.sgl);
+	if (memory->kind != KDAPL_LMR_FAST)
+		kvfree(memory->region.sgl);
 	kdapl_unuse(memory->pz);
 	kdapl_object_remove(&memory->object);
 }

@@ -3,6 +3,7 @@
 #include <linux/ctype.h>
 #include <linux/slab.h>
 #include <net/net_namespace.h>
+#include <rdma/ib_cache.h>
 
 #include "openib/address.h"
 #include "openib/conn.h"
@@ -227,6 +228,28 @@ static void hca_event(struct ib_event_handler *handler, struct ib_event *event)
 }
 
 /* The only part of an open that needs the device, or that a removal waits for */
+static void learn_identity(struct kdapl_hca *hca)
+{
+	const struct ib_gid_attr *first = rdma_get_gid_attr(hca->device, hca->port, 0);
+	struct dat_ia_port *identity = &hca->identity;
+	struct net_device *netdev;
+
+	strscpy(identity->device_name, dev_name(&hca->device->dev), sizeof(identity->device_name));
+	identity->node_guid = hca->device->node_guid;
+	identity->number = hca->port;
+	identity->hardware = get_device(hca->device->dev.parent);
+	if (IS_ERR(first))
+		return;
+
+	memcpy(identity->gid, first->gid.raw, sizeof(identity->gid));
+	rcu_read_lock();
+	netdev = rdma_read_gid_attr_ndev_rcu(first);
+	if (!identity->hardware && !IS_ERR_OR_NULL(netdev))
+		identity->hardware = get_device(netdev->dev.parent);
+	rcu_read_unlock();
+	rdma_put_gid_attr(first);
+}
+
 static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 {
 	int err;
@@ -241,6 +264,7 @@ static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 	if (err)
 		return err;
 
+	learn_identity(hca);
 	get_net(hca->net);
 	refcount_set(&hca->users, 1);
 	atomic_set(&hca->open, 1);
@@ -375,6 +399,7 @@ void kdapl_hca_close(struct kdapl_hca *hca)
 	kdapl_mutex_unlock(&dev->mutex);
 
 	kdapl_dma_exit(hca);
+	put_device(hca->identity.hardware);
 	put_net(hca->net);
 	kref_put(&dev->ref, device_release);
 }

@@ -85,6 +85,8 @@ struct kdapl_hca {
 	union kdapl_addr addr[2];
 	char name[KDAPL_NAME_SIZE];
 	struct dat_ia_limits limits;
+	/* Holds a reference to its hardware. */
+	struct dat_ia_port identity;
 	u32 max_message_size;
 	struct kdapl_map_list __percpu *mappings;
 

@@ -11,6 +11,7 @@
 
 #include <dat2/kdat.h>
 
+struct device;
 struct net;
 struct page;
 struct scatterlist;
@@ -100,6 +101,35 @@ struct dat_ia_limits {
  * Return: %DAT_SUCCESS, %DAT_INVALID_HANDLE or %DAT_INVALID_PARAMETER.
  */
 DAT_RETURN dat_ia_query_limits(DAT_IA_HANDLE ia, struct dat_ia_limits *limits);
+
+/**
+ * struct dat_ia_port - the port behind an adapter, as it was at the open
+ * @device_name: its RDMA device's name in ``/sys/class/infiniband``
+ * @gid: its first GID, which does not depend on its IP addresses; zeros if it
+ *	had none
+ * @node_guid: the GUID of its RDMA device
+ * @number: its number on that device, from 1
+ * @hardware: the device that it is part of, such as a PCI function; for rxe and
+ *	siw that of the network interface; NULL if there is none. Take a reference
+ *	to use it after the adapter is closed. It is not for mapping memory.
+ */
+struct dat_ia_port {
+	char device_name[64];
+	u8 gid[16];
+	__be64 node_guid;
+	DAT_UINT32 number;
+	struct device *hardware;
+};
+
+/**
+ * dat_ia_query_port() - learn which port and hardware an adapter stands for
+ * @ia: the adapter
+ * @port: returns the description
+ *
+ * Context: Any context.
+ * Return: %DAT_SUCCESS, %DAT_INVALID_HANDLE or %DAT_INVALID_PARAMETER.
+ */
+DAT_RETURN dat_ia_query_port(DAT_IA_HANDLE ia, struct dat_ia_port *port);
 
 /**
  * struct dat_mapping - memory that is mapped for an adapter

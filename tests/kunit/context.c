@@ -45,6 +45,7 @@ struct scene {
 		DAT_CONTEXT context;
 		DAT_RMR_TRIPLET triplet;
 		struct dat_ia_limits limits;
+		struct dat_ia_port port;
 	} out;
 };
 
@@ -112,6 +113,7 @@ static void look_around(struct scene *s)
 	CALL(dat_lmr_sync_rdma_write(ia, &local, 1));
 	CALL(dat_ia_query(ia, NULL, DAT_IA_FIELD_ALL, &s->out.ia, 0, NULL));
 	CALL(dat_ia_query_limits(ia, &s->out.limits));
+	CALL(dat_ia_query_port(ia, &s->out.port));
 	CALL(dat_ep_query(ep, DAT_EP_FIELD_ALL, &s->out.ep));
 	CALL(dat_ep_get_status(ep, NULL, NULL, NULL));
 	CALL(dat_ep_recv_query(ep, NULL, NULL));

@@ -36,6 +36,7 @@ struct objects {
 		DAT_COUNT count;
 		DAT_RMR_TRIPLET triplet;
 		struct dat_ia_limits limits;
+		struct dat_ia_port port;
 		DAT_EVENT event;
 		DAT_CR_PARAM cr;
 		DAT_CSP_PARAM csp;
@@ -143,6 +144,7 @@ static void on_ia(struct kunit *test, struct objects *o, DAT_HANDLE bad)
 				    &o->out.number, &o->out.number));
 	REFUSED(dat_ia_reserved_lmr(bad, out, &o->out.key));
 	REFUSED(dat_ia_query_limits(bad, &o->out.limits));
+	REFUSED(dat_ia_query_port(bad, &o->out.port));
 	REFUSED(dat_ia_map_page(bad, sg_page(&o->sg), 0, 8, DMA_TO_DEVICE,
 				&o->mapping));
 	REFUSED(dat_ia_map_sg(bad, &o->sg, 1, DMA_TO_DEVICE, &o->mapping));

@@ -386,6 +386,19 @@ static void query_describes_the_provider(struct kunit *test)
 					  provider->evd_stream_merging_supported[i][j]);
 }
 
+static void port_is_that_of_the_name(struct kunit *test)
+{
+	struct dat_ia_port port;
+	char name[sizeof(port.device_name) + 12];
+
+	ASSERT_OK(test, dat_ia_query_port(fx(test)->ia, &port));
+	snprintf(name, sizeof(name), "%s:%u", port.device_name, port.number);
+	KUNIT_EXPECT_STREQ(test, name, fx(test)->ia_attr.adapter_name);
+	KUNIT_EXPECT_NOT_NULL(test, memchr_inv(port.gid, 0, sizeof(port.gid)));
+	KUNIT_EXPECT_NE(test, be64_to_cpu(port.node_guid), 0);
+	EXPECT_RET(test, dat_ia_query_port(fx(test)->ia, NULL), BAD_ARG(2));
+}
+
 static void limits_describe_the_transport(struct kunit *test)
 {
 	const struct dat_ia_limits *limits = &fx(test)->limits;
@@ -472,6 +485,7 @@ static struct kunit_case ia_cases[] = {
 	KUNIT_CASE(query_checks_arguments),
 	KUNIT_CASE(query_describes_the_provider),
 	KUNIT_CASE(limits_describe_the_transport),
+	KUNIT_CASE(port_is_that_of_the_name),
 	KUNIT_CASE(software_devices_are_as_documented),
 	KUNIT_CASE(pz_is_held_by_its_objects),
 	{}
