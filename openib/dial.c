@@ -2,7 +2,7 @@
 /*
  * Threads for iWARP's connects. siw makes its TCP connection inside the call, which
  * takes minutes if the host is mute. No such call waits for another, and a signal
- * ends one that is no longer wanted, so there are never more than live attempts.
+ * ends one that is no longer wanted, so they do not pile up.
  */
 #include <linux/kthread.h>
 #include <linux/sched/mm.h>
@@ -17,6 +17,13 @@
  */
 #define MAX_IN_WORKERS	16
 
+/*
+ * A handshake that is being answered is left to finish. If siw's caller hangs up
+ * before its connection is accepted, siw on the other side frees its own listener.
+ * TCP repeats a lost SYN only after a second.
+ */
+#define ANSWER_TIME	(HZ / 4)
+
 static struct workqueue_struct *connect_wq;
 static atomic_t in_workers;
 
@@ -27,16 +34,17 @@ static void run(struct kdapl_dial *dial)
 
 	/* Not a fatal signal, which would also fail allocations and killable waits */
 	allow_kernel_signal(SIGINT);
-	spin_lock(&dial->lock);
+	spin_lock_bh(&dial->lock);
 	dial->caller = current;
+	dial->began = jiffies;
 	wanted = !dial->interrupted;
-	spin_unlock(&dial->lock);
+	spin_unlock_bh(&dial->lock);
 
 	dial->call(dial, wanted);
 
-	spin_lock(&dial->lock);
+	spin_lock_bh(&dial->lock);
 	dial->caller = NULL;
-	spin_unlock(&dial->lock);
+	spin_unlock_bh(&dial->lock);
 	/* This also discards the signal, so the worker's next item sees none. */
 	disallow_signal(SIGINT);
 	memalloc_noio_restore(noio);
@@ -73,10 +81,24 @@ static void connect_work(struct work_struct *work)
 	}
 }
 
+static void signal_caller(struct timer_list *timer)
+{
+	struct kdapl_dial *dial = container_of(timer, struct kdapl_dial, timer);
+
+	/* A caller in any other state is not waiting for the peer, or has its answer. */
+	spin_lock_bh(&dial->lock);
+	if (dial->caller && READ_ONCE(dial->caller->__state) & TASK_INTERRUPTIBLE)
+		send_sig(SIGINT, dial->caller, 1);
+	else if (dial->caller)
+		mod_timer(timer, jiffies + ANSWER_TIME);
+	spin_unlock_bh(&dial->lock);
+}
+
 void kdapl_dial_init(struct kdapl_dial *dial, kdapl_dial_fn call)
 {
 	*dial = (struct kdapl_dial) { .call = call };
 	INIT_WORK(&dial->work, connect_work);
+	timer_setup(&dial->timer, signal_caller, 0);
 	spin_lock_init(&dial->lock);
 }
 
@@ -89,11 +111,11 @@ void kdapl_dial_start(struct kdapl_dial *dial)
 /* Makes the call return soon, without waiting for that. Process context. */
 void kdapl_dial_interrupt(struct kdapl_dial *dial)
 {
-	spin_lock(&dial->lock);
+	spin_lock_bh(&dial->lock);
 	dial->interrupted = true;
 	if (dial->caller)
-		send_sig(SIGINT, dial->caller, 1);
-	spin_unlock(&dial->lock);
+		mod_timer(&dial->timer, dial->began + ANSWER_TIME);
+	spin_unlock_bh(&dial->lock);
 }
 
 /* Afterwards nothing uses @dial. If it was started, the call must be about to return. */
@@ -104,6 +126,7 @@ void kdapl_dial_finish(struct kdapl_dial *dial)
 		kthread_stop(dial->thread);
 		put_task_struct(dial->thread);
 	}
+	timer_delete_sync(&dial->timer);
 }
 
 int kdapl_dial_module_init(void)

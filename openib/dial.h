@@ -3,6 +3,7 @@
 #define KDAPL_OPENIB_DIAL_H
 
 #include <linux/spinlock.h>
+#include <linux/timer.h>
 #include <linux/workqueue.h>
 
 struct kdapl_dial;
@@ -16,9 +17,12 @@ struct kdapl_dial {
 	struct work_struct work;
 	/* Holds a reference, if the call got a thread of its own. */
 	struct task_struct *thread;
-	/* Guards the two below. */
+	/* Signals the caller. */
+	struct timer_list timer;
+	/* Guards the three below. */
 	spinlock_t lock;
 	struct task_struct *caller;
+	unsigned long began;
 	bool interrupted;
 };
 
