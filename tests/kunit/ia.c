@@ -389,11 +389,10 @@ static void query_describes_the_provider(struct kunit *test)
 static void port_is_that_of_the_name(struct kunit *test)
 {
 	struct dat_ia_port port;
-	char name[sizeof(port.device_name) + 12];
 
 	ASSERT_OK(test, dat_ia_query_port(fx(test)->ia, &port));
-	snprintf(name, sizeof(name), "%s:%u", port.device_name, port.number);
-	KUNIT_EXPECT_STREQ(test, name, fx(test)->ia_attr.adapter_name);
+	KUNIT_EXPECT_STREQ(test, &port.device_name[0], fx_adapter);
+	KUNIT_EXPECT_EQ(test, port.number, 1);
 	KUNIT_EXPECT_NOT_NULL(test, memchr_inv(port.gid, 0, sizeof(port.gid)));
 	KUNIT_EXPECT_NE(test, be64_to_cpu(port.node_guid), 0);
 	EXPECT_RET(test, dat_ia_query_port(fx(test)->ia, NULL), BAD_ARG(2));
