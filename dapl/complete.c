@@ -77,12 +77,13 @@ static void advance(struct kdapl_queue *queue)
 		} else if (entry->flags & KDAPL_SUPPRESS && kdapl_record_has_key(record)) {
 			kdapl_key_record_ended(record);
 			retire(queue, record, false, false);
-		} else if (unlikely(needs_sync(queue, entry)) && kdapl_sync_is_long(entry->length)) {
+		} else if (likely(!needs_sync(queue, entry)) ||
+			   !kdapl_sync_is_long(entry->length)) {
+			retire_any(queue, record);
+		} else {
 			queue->care |= KDAPL_CARE_SYNC;
 			kdapl_ep_kick(queue->ep);
 			return;
-		} else {
-			retire_any(queue, record);
 		}
 	}
 	queue->care &= ~KDAPL_CARE_HORIZON;

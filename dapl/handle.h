@@ -9,6 +9,7 @@
 #include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/rcupdate.h>
+#include <linux/sizes.h>
 
 #include <dat2/kdat.h>
 
@@ -17,9 +18,9 @@
 #define KDAPL_CHUNKS		(BIT(KDAPL_INDEX_BITS) / KDAPL_CHUNK_SLOTS)
 
 /* The other slots are for those that rest; see kdapl_handle_release(). */
-#define KDAPL_MAX_HANDLES	(1 << 22)
+#define KDAPL_MAX_HANDLES	SZ_4M
 /* The low 32 bits of a handle do not come back within this many reservations. */
-#define KDAPL_REUSE_DISTANCE	(1 << 28)
+#define KDAPL_REUSE_DISTANCE	SZ_256M
 
 struct kdapl_chunk {
 	/* The first member of each slot's object */

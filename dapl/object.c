@@ -164,7 +164,8 @@ void *kdapl_object_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 	/* Before the mutex too, which a close holds for long. */
 	if (!kdapl_object_ending(object)) {
 		kdapl_ia_lock(object->ia);
-		if (kdapl_object_find_in(object->ia, handle, type) && !kdapl_object_ending(object)) {
+		if (kdapl_object_find_in(object->ia, handle, type) &&
+		    !kdapl_object_ending(object)) {
 			atomic_inc(&object->ia->calls);
 			return object;
 		}

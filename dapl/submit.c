@@ -77,7 +77,8 @@ static __always_inline void build_request(struct kdapl_queue *queue, struct kdap
 	else if (kdapl_record_has_key(record))
 		build_key_request(queue, record, wr);
 	else if (entry->op == DAT_IB_DTO_RDMA_WRITE_IMMED)
-		kdapl_wr_write_immediate(wr, record->event.remote_address, entry->key, entry->immediate);
+		kdapl_wr_write_immediate(wr, record->event.remote_address, entry->key,
+					 entry->immediate);
 	else
 		kdapl_wr_atomic(wr, record->event.remote_address, entry->key,
 				entry->op == DAT_IB_DTO_CMP_SWAP, record->atomic.operand,

@@ -30,7 +30,8 @@ void kdapl_memory_sync(struct kdapl_memory *memory, u64 address, u32 length, enu
 	for (; length; address += part, length -= part) {
 		part = min_t(u32, length, KDAPL_MAX_LOCKED_SYNC);
 		spin_lock_irqsave(&memory->lock, flags);
-		if (memory->bytes.nents && kdapl_binding_covers(&memory->binding, address, length)) {
+		if (memory->bytes.nents &&
+		    kdapl_binding_covers(&memory->binding, address, length)) {
 			if (!from.nents || seq != raw_read_seqcount(&memory->seq)) {
 				seq = raw_read_seqcount(&memory->seq);
 				from = memory->bytes;

@@ -383,7 +383,8 @@ void kdapl_evd_drop_notices(struct kdapl_evd *evd, struct kdapl_producer *produc
 	while (!list_empty(&producer->notices)) {
 		kdapl_evd_lock(evd, flags);
 		for (steps = 0, left = 0; steps < KDAPL_RING_STEP; steps++) {
-			notice = list_first_entry_or_null(&producer->notices, typeof(*notice), link);
+			notice = list_first_entry_or_null(&producer->notices, typeof(*notice),
+							  link);
 			if (!notice)
 				break;
 			left += !kdapl_ring_unlink(&evd->ring, &notice->event);

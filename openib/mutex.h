@@ -10,7 +10,7 @@
  * those, so the holder's allocations start no I/O. Release it in reverse order.
  */
 struct kdapl_mutex {
-	struct mutex mutex;
+	struct mutex mutex;	/* see above */
 	unsigned int noio;
 };
 

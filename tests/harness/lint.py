@@ -19,7 +19,10 @@ KERNEL_SOURCE = Kernel("source", DEFAULT_SERIES)
 PUBLIC_HEADERS = Path("include/dat2")
 TREE = BUILD / "lint"
 # The standard dictates its typedefs, and tracepoints take their names from X macros.
-IDIOMS = {PUBLIC_HEADERS: "NEW_TYPEDEFS", Path("include/trace"): "COMPLEX_MACRO,TRAILING_SEMICOLON"}
+# The macros of the two test files declare and define functions.
+IDIOMS = {PUBLIC_HEADERS: "NEW_TYPEDEFS", Path("include/trace"): "COMPLEX_MACRO,TRAILING_SEMICOLON",
+          Path("tests/stall/calls.c"): "MACRO_ARG_REUSE,MULTISTATEMENT_MACRO_USE_DO_WHILE",
+          Path("tests/teardown/common.h"): "MACRO_ARG_REUSE"}
 
 
 def complaints(*command: str | Path) -> str:

@@ -269,7 +269,7 @@ static void rsp_takes_one_request(struct kunit *test)
 	ASSERT_OK(test, fx_dial(test, late->ep, sp->qual));
 	refusal = fx_next(test, late->connect_evd)->event_number;
 	KUNIT_EXPECT_TRUE(test, refusal == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ||
-				refusal == DAT_CONNECTION_EVENT_PEER_REJECTED);
+			  refusal == DAT_CONNECTION_EVENT_PEER_REJECTED);
 	EXPECT_OK(test, dat_rsp_free(sp->psp));
 	expect_refused(test, sp->qual);
 	EXPECT_RET(test, dat_cr_accept(arrival.cr_handle, server->ep, 0, NULL), BAD_HANDLE(EP));

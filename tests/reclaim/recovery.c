@@ -164,7 +164,8 @@ static void recovery_waits_for_no_allocator(struct kunit *test)
 	struct recovery *r = fx_alloc(test, sizeof(*r));
 
 	KUNIT_ASSERT_TRUE(test, IS_ENABLED(CONFIG_PROVE_LOCKING));
-	KUNIT_ASSERT_EQ(test, inet_pton_with_scope(&init_net, AF_UNSPEC, server, "7174", address), 0);
+	KUNIT_ASSERT_EQ(test, inet_pton_with_scope(&init_net, AF_UNSPEC, server, "7174", address),
+			0);
 	r->source = fx_address(test);
 	r->server = (struct sockaddr *)address;
 	ASSERT_OK(test, session_open(&r->session, r->source, r->server));

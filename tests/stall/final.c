@@ -35,8 +35,9 @@ static void add_server(struct kunit *test, struct scene *s)
 	s->sink = fx_buf(test, SIZE, FX_LOCAL);
 	sink = fx_local(s->sink, 0, SIZE);
 	fx_end_init(test, server, NULL);
-	ASSERT_OK(test, server->srq ? dat_srq_post_recv(server->srq, 1, &sink, fx_cookie(RECEIVED)) :
-				      fx_recv(server->ep, sink, RECEIVED));
+	ASSERT_OK(test, server->srq ?
+			dat_srq_post_recv(server->srq, 1, &sink, fx_cookie(RECEIVED)) :
+			fx_recv(server->ep, sink, RECEIVED));
 	s->kick = *races_connect(test, &s->pair);
 }
 

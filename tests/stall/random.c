@@ -61,7 +61,7 @@ void stall_at_random(const struct stall_visit *visit)
 	unsigned int us, rest;
 	u32 dice;
 
-	if (!random || get_jiffies_64() < READ_ONCE(place->rests_until))
+	if (!random || time_before64(get_jiffies_64(), READ_ONCE(place->rests_until)))
 		return;
 	dice = jhash_2words(where, atomic_inc_return(&place->rolls), seed);
 	/* Or a rare path would always stall at all of its points. */
@@ -71,6 +71,7 @@ void stall_at_random(const struct stall_visit *visit)
 	us += us * (dice >> 8 & 0xff) / 256;
 	rest = visit->point == STALL_QUEUE ? QUEUE_REST : REST;
 	WRITE_ONCE(place->rests_until, get_jiffies_64() + usecs_to_jiffies(us * rest));
+	/* A lost count does no harm. */
 	data_race(counts[visit->point]++);
 	pause_for(visit, us);
 }

@@ -86,11 +86,11 @@ static void start_counting(void)
 	atomic_long_set(&overruns, 0);
 }
 
-#define EXPECT_SHORT_STRETCHES(test)						\
-	do {									\
-		KUNIT_EXPECT_GE(test, atomic_long_read(&synced), TRANSFER);	\
-		KUNIT_EXPECT_EQ(test, atomic_long_read(&overruns), 0);		\
-	} while (0)
+static void expect_short_stretches(struct kunit *test)
+{
+	KUNIT_EXPECT_GE(test, atomic_long_read(&synced), TRANSFER);
+	KUNIT_EXPECT_EQ(test, atomic_long_read(&overruns), 0);
+}
 
 static void large_message(struct kunit *test)
 {
@@ -104,7 +104,7 @@ static void large_message(struct kunit *test)
 	fx_wait_ok(test, pair->server.recv_evd, 1);
 	KUNIT_EXPECT_TRUE(test, fx_filled(sink->data, TRANSFER, 1));
 	fx_wait_ok(test, pair->client.request_evd, 2);
-	EXPECT_SHORT_STRETCHES(test);
+	expect_short_stretches(test);
 }
 
 static void large_read(struct kunit *test)
@@ -119,7 +119,7 @@ static void large_read(struct kunit *test)
 				fx_remote(source, 0, TRANSFER), 1));
 	fx_wait_ok(test, pair->client.request_evd, 1);
 	KUNIT_EXPECT_TRUE(test, fx_filled(sink->data, TRANSFER, 2));
-	EXPECT_SHORT_STRETCHES(test);
+	expect_short_stretches(test);
 }
 
 static void large_sync_by_the_consumer(struct kunit *test)
@@ -129,7 +129,7 @@ static void large_sync_by_the_consumer(struct kunit *test)
 	start_counting();
 	fx_sync_out(test, buf);
 	fx_sync_in(test, buf);
-	EXPECT_SHORT_STRETCHES(test);
+	expect_short_stretches(test);
 }
 
 static struct kunit_case cases[] = {

@@ -89,9 +89,12 @@ static void kinds_of_failure_stay_apart(struct kunit *test)
 /* The interface loses its IPv6 address when it goes down. */
 static void flap_link(struct kunit *test)
 {
-	KUNIT_ASSERT_EQ(test, inject_shell("{ printf 'link set net0 down\\nlink set net0 up\\n%%.0s' $(seq %d)\n"
-					   "echo address replace %s/64 dev net0 nodad; } | ip -batch -",
-					   FLAPS, fx_address6), 0);
+	int status;
+
+	status = inject_shell("{ printf 'link set net0 %%s\\n' $(yes down up | head -n %d)\n"
+			      "echo address replace %s/64 dev net0 nodad; } | ip -batch -",
+			      FLAPS, fx_address6);
+	KUNIT_ASSERT_EQ(test, status, 0);
 }
 
 static void removal_is_told_after_link_flaps(struct kunit *test)
