@@ -1,37 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A channel's connection: its DAT objects, login, failure and close. */
 #include <linux/err.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <scsi/scsi_host.h>
 
 #include "channel.h"
 
-#define LOGIN_TIMEOUT	(10 * USEC_PER_SEC)
 /* On siw each is a race with the target, and a lost one ends at once. */
 #define LOGIN_ATTEMPTS	30
 
-/*
- * A command registers, sends and invalidates. The rest is for other IUs, whose
- * completions are suppressed and whose slots the provider frees in batches.
- */
-#define REQUEST_SLOTS	(3 * KSRP_QUEUE_DEPTH + 64)
+/* For IUs other than commands, whose slots the provider frees in batches */
+#define SPARE_SLOTS	64
 
 /* RDMA Reads that the target may have outstanding */
 #define TARGET_READS	4
 
-struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost,
+static size_t buffers_size(const struct ksrp_channel *ch)
+{
+	return struct_size(ch->buffers, commands,
+			   ch->shape->depth + ksrp_shape_receives(ch->shape));
+}
+
+struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost, const struct ksrp_shape *shape,
 					 void (*lost)(struct Scsi_Host *shost))
 {
-	struct ksrp_channel *ch = kvzalloc(sizeof(*ch), GFP_KERNEL);
+	struct ksrp_channel *ch = kvzalloc(struct_size(ch, tasks, shape->depth), GFP_KERNEL);
 
 	if (!ch)
 		return NULL;
 
+	ch->shape = shape;
+	ch->keys = kvcalloc(ksrp_shape_keys(shape), sizeof(*ch->keys), GFP_KERNEL);
 	/* Being contiguous, they need no key. */
-	ch->buffers = kzalloc(sizeof(*ch->buffers), GFP_KERNEL);
-	if (!ch->buffers) {
-		kvfree(ch);
+	ch->buffers = kzalloc(buffers_size(ch), GFP_KERNEL | __GFP_NOWARN);
+	if (!ch->keys || !ch->buffers) {
+		ksrp_channel_destroy(ch);
 		return NULL;
 	}
 
@@ -46,6 +49,7 @@ struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost,
 void ksrp_channel_destroy(struct ksrp_channel *ch)
 {
 	kfree(ch->buffers);
+	kvfree(ch->keys);
 	kvfree(ch);
 }
 
@@ -78,7 +82,7 @@ static int login_outcome(struct ksrp_channel *ch, const DAT_EVENT *event)
 	switch (event->event_number) {
 	case DAT_CONNECTION_EVENT_ESTABLISHED:
 		return ksrp_decode_grant(peer->private_data, peer->private_data_size,
-					 &ch->grant, &ch->login_cause);
+					 &ch->shape->terms, &ch->grant, &ch->login_cause);
 	case DAT_CONNECTION_EVENT_PEER_REJECTED:
 	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
 		if (dat_event_reject_reason(event) == DAT_REJECT_STALE_CONNECTION) {
@@ -131,39 +135,41 @@ static void upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
 	spin_unlock_bh(&ch->lock);
 }
 
-static DAT_RETURN create_memory(struct ksrp_channel *ch, DAT_PZ_HANDLE pz, int key_pages)
+static DAT_RETURN create_memory(struct ksrp_channel *ch, DAT_PZ_HANDLE pz)
 {
 	DAT_REGION_DESCRIPTION region = { .for_va = ch->buffers };
 	DAT_LMR_HANDLE lmr;
 	DAT_RETURN ret;
-	int i;
 
 	ret = dat_ia_reserved_lmr(ch->ia, &lmr, &ch->mapped_context);
 	if (ret)
 		return ret;
 
-	ret = dat_lmr_kcreate(ch->ia, DAT_MEM_TYPE_VIRTUAL, region, sizeof(*ch->buffers), pz,
+	ret = dat_lmr_kcreate(ch->ia, DAT_MEM_TYPE_VIRTUAL, region, buffers_size(ch), pz,
 			      DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG,
 			      DAT_VA_TYPE_VA, DAT_MEM_OPTIMIZE_DONT_CARE, &lmr,
 			      &ch->buffers_context, NULL, NULL, NULL);
-
-	for (i = 0; !ret && i < KSRP_QUEUE_DEPTH; i++)
-		ret = dat_lmr_allocate(ch->ia, pz, key_pages, DAT_LMR_SCOPE_PZ, &ch->tasks[i].lmr);
-	return ret;
+	return ret ?: ksrp_keys_create(ch, pz);
 }
 
 /* Whatever this makes, even if it fails, is freed by closing @ia. */
-int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector, int key_pages)
+int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector)
 {
 	const DAT_UPCALL_OBJECT handler = { .instance_data = ch, .upcall_func = upcall };
+	const struct ksrp_shape *shape = ch->shape;
+	const char retries[] = { '0' + shape->retry_count, '\0' };
+	DAT_NAMED_ATTR retry_count = { DAT_EP_ATTR_RETRY_COUNT, retries };
 	const DAT_EP_ATTR attr = {
 		.service_type = DAT_SERVICE_TYPE_RC,
-		.max_message_size = SZ_16K,
-		.max_recv_dtos = KSRP_RECEIVES,
+		.max_message_size = sizeof(union ksrp_iu) + shape->terms.max_immediate,
+		.max_recv_dtos = ksrp_shape_receives(shape),
 		.max_recv_iov = 1,
-		.max_request_dtos = REQUEST_SLOTS,
+		/* A command is sent, and each of its keys is registered and invalidated. */
+		.max_request_dtos = shape->depth + 2 * ksrp_shape_keys(shape) + SPARE_SLOTS,
 		.max_request_iov = KSRP_SEND_SEGMENTS,
 		.max_rdma_read_in = TARGET_READS,
+		.ep_transport_specific_count = 1,
+		.ep_transport_specific = &retry_count,
 	};
 	DAT_EVD_HANDLE evd;
 	DAT_PZ_HANDLE pz;
@@ -174,13 +180,13 @@ int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector, int
 	ch->polling = false;
 	ret = dat_pz_create(ia, &pz);
 	if (!ret)
-		ret = create_memory(ch, pz, key_pages);
+		ret = create_memory(ch, pz);
 	if (!ret)
-		ret = dat_evd_kcreate_ex(ia, KSRP_RECEIVES, DAT_UPCALL_SINGLE_INSTANCE, &handler,
-					 DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
+		ret = dat_evd_kcreate_ex(ia, attr.max_recv_dtos, DAT_UPCALL_SINGLE_INSTANCE,
+					 &handler, DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
 					 DAT_EVD_CONTEXT_ANY, vector, &evd);
 	if (!ret)
-		ret = dat_evd_kcreate_ex(ia, KSRP_QUEUE_DEPTH, DAT_UPCALL_SINGLE_INSTANCE, &handler,
+		ret = dat_evd_kcreate_ex(ia, shape->depth, DAT_UPCALL_SINGLE_INSTANCE, &handler,
 					 DAT_EVD_DTO_FLAG, DAT_EVD_CONTEXT_ANY, vector,
 					 &ch->request_evd);
 	if (!ret)
@@ -191,7 +197,7 @@ int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector, int
 DAT_RETURN ksrp_channel_post_receive(struct ksrp_channel *ch, unsigned int index)
 {
 	DAT_LMR_TRIPLET segment = {
-		.virtual_address = (uintptr_t)ch->buffers->receives[index],
+		.virtual_address = (uintptr_t)ksrp_channel_receive_buffer(ch, index),
 		.segment_length = KSRP_RECEIVE_SIZE,
 		.lmr_context = ch->buffers_context,
 	};
@@ -201,17 +207,18 @@ DAT_RETURN ksrp_channel_post_receive(struct ksrp_channel *ch, unsigned int index
 }
 
 static int attempt_login(struct ksrp_channel *ch, struct sockaddr *dest,
-			 struct srp_login_req_rdma *login)
+			 struct srp_login_req_rdma *login, long timeout)
 {
 	DAT_RETURN ret = dat_ep_reset(ch->ep);
 	int i;
 
-	for (i = 0; !ret && i < KSRP_RECEIVES; i++)
+	for (i = 0; !ret && i < ksrp_shape_receives(ch->shape); i++)
 		ret = ksrp_channel_post_receive(ch, i);
 
 	spin_lock_bh(&ch->lock);
 	if (!ret)
-		ret = dat_ep_common_connect(ch->ep, dest, LOGIN_TIMEOUT, sizeof(*login), login);
+		ret = dat_ep_common_connect(ch->ep, dest, jiffies_to_usecs(timeout), sizeof(*login),
+					    login);
 	if (ret) {
 		ch->login_cause = "cannot connect";
 		ch->login_err = dat_to_errno(ret);
@@ -227,15 +234,18 @@ static int attempt_login(struct ksrp_channel *ch, struct sockaddr *dest,
 	return ch->login_err;
 }
 
-int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest,
-		       struct srp_login_req_rdma *login, const char **cause)
+/* Gives up at @deadline, in jiffies. */
+int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest, bool first,
+		       unsigned long deadline, const char **cause)
 {
+	struct srp_login_req_rdma login;
 	int attempts = LOGIN_ATTEMPTS;
 	int err;
 
+	ksrp_encode_login(&login, &ch->shape->terms, first);
 	do {
-		err = attempt_login(ch, dest, login);
-	} while (err == -EAGAIN && --attempts);
+		err = attempt_login(ch, dest, &login, max_t(long, deadline - jiffies, 1));
+	} while (err == -EAGAIN && --attempts && time_is_after_jiffies(deadline));
 
 	if (err)
 		*cause = ch->login_cause;

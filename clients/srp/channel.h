@@ -9,21 +9,19 @@
 
 #include <linux/spinlock.h>
 #include <linux/wait.h>
+#include <scsi/scsi_cmnd.h>
 
 #include <dat2/kdat_linux.h>
 
 #include "wire.h"
 
 struct Scsi_Host;
-struct scsi_cmnd;
 
-#define KSRP_QUEUE_DEPTH	64
+/* The IUs of so many commands are one allocation of 1 MiB. */
+#define KSRP_MAX_DEPTH		1024
 
 /* Receives and send buffers for what the target asks of us. It asks one at a time. */
 #define KSRP_TARGET_REQUESTS	3
-
-/* For the responses to all commands and to task management, and for the above */
-#define KSRP_RECEIVES		(KSRP_QUEUE_DEPTH + 1 + KSRP_TARGET_REQUESTS)
 
 /* A Send is an IU and at most two pieces of immediate data: any device can do that. */
 #define KSRP_SEND_SEGMENTS	3
@@ -31,12 +29,44 @@ struct scsi_cmnd;
 /* Ends of Sends that are taken at a time */
 #define KSRP_POLL_BATCH		16
 
-/* Receives come first, so that each has cache lines of its own. */
+/**
+ * struct ksrp_shape - what all channels of a session have in common
+ * @terms: what they ask for at login
+ * @depth: most commands on one
+ * @key_pages: most pages under one key
+ * @command_keys: most keys that one command may take
+ * @retry_count: as for %DAT_EP_ATTR_RETRY_COUNT
+ */
+struct ksrp_shape {
+	struct ksrp_terms terms;
+	unsigned int depth;
+	unsigned int key_pages;
+	unsigned int command_keys;
+	unsigned int retry_count;
+};
+
+/* For the responses to all commands and to task management, and the target's requests */
+static inline unsigned int ksrp_shape_receives(const struct ksrp_shape *shape)
+{
+	return shape->depth + 1 + KSRP_TARGET_REQUESTS;
+}
+
+/* Commands that take one key each never wait for keys. */
+static inline unsigned int ksrp_shape_keys(const struct ksrp_shape *shape)
+{
+	return shape->depth - 1 + shape->command_keys;
+}
+
+/* The commands are followed by the receives, which have the same size. */
 struct ksrp_buffers {
-	u8 receives[KSRP_RECEIVES][KSRP_RECEIVE_SIZE];
-	union ksrp_iu commands[KSRP_QUEUE_DEPTH];
 	union ksrp_iu management;
 	union ksrp_iu answers[KSRP_TARGET_REQUESTS];
+	union ksrp_iu commands[];
+};
+
+struct ksrp_key {
+	struct hlist_node node;
+	DAT_LMR_HANDLE lmr;
 };
 
 /**
@@ -45,8 +75,7 @@ struct ksrp_buffers {
  * @tag: what the target knows it by
  * @awaits_target: neither a response nor task management has ended it yet
  * @awaits_send: its Send is unfinished, and no invalidation will follow it
- * @exposed: @lmr is bound, or its invalidation is unfinished
- * @lmr: gives the target a key to the command's data
+ * @keys: to the command's data; they are bound, or their invalidation is unfinished
  * @mapping: the data's device addresses
  */
 struct ksrp_task {
@@ -54,8 +83,7 @@ struct ksrp_task {
 	u64 tag;
 	bool awaits_target;
 	bool awaits_send;
-	bool exposed;
-	DAT_LMR_HANDLE lmr;
+	struct hlist_head keys;
 	struct dat_mapping mapping;
 };
 
@@ -71,6 +99,7 @@ enum ksrp_channel_state {
  *	posted under it, and only when live, so going down shuts them out.
  * @state: only a login leaves %KSRP_DOWN
  * @grant: what the login gave; its credits follow the traffic
+ * @credit_waits: counts the commands that found no credit
  * @serial: counts requests, to make tags that never repeat
  * @answers: counts our answers to the target's requests
  * @ia: the adapter
@@ -81,6 +110,10 @@ enum ksrp_channel_state {
  * @buffers_context: names @buffers in posts
  * @mapped_context: names mapped memory in posts
  * @buffers: all IUs
+ * @shape: the session's
+ * @keys: all of them
+ * @idle_keys: those that no task has
+ * @nr_idle_keys: their number
  * @wait: woken, under @lock, by whatever a login or task management waits for
  * @login_err: how the last login ended
  * @login_cause: the same in words
@@ -88,13 +121,14 @@ enum ksrp_channel_state {
  * @management_done: whether the target then had carried it out
  * @shost: for the log
  * @lost: called, under @lock, when a live channel fails
- * @tasks: the commands
  * @polled: room for what is dequeued from @request_evd
+ * @tasks: the commands
  */
 struct ksrp_channel {
 	spinlock_t lock;	/* see above */
 	enum ksrp_channel_state state;
 	struct ksrp_grant grant;
+	unsigned int credit_waits;
 	u64 serial;
 	unsigned int answers;
 	DAT_IA_HANDLE ia;
@@ -105,6 +139,10 @@ struct ksrp_channel {
 	DAT_LMR_CONTEXT buffers_context;
 	DAT_LMR_CONTEXT mapped_context;
 	struct ksrp_buffers *buffers;
+	const struct ksrp_shape *shape;
+	struct ksrp_key *keys;
+	struct hlist_head idle_keys;
+	unsigned int nr_idle_keys;
 	wait_queue_head_t wait;
 	int login_err;
 	const char *login_cause;
@@ -112,20 +150,40 @@ struct ksrp_channel {
 	bool management_done;
 	struct Scsi_Host *shost;
 	void (*lost)(struct Scsi_Host *shost);
-	struct ksrp_task tasks[KSRP_QUEUE_DEPTH];
 	DAT_EVENT polled[KSRP_POLL_BATCH];
+	struct ksrp_task tasks[];
 };
 
+static inline u8 *ksrp_channel_receive_buffer(struct ksrp_channel *ch, unsigned int index)
+{
+	return ch->buffers->commands[ch->shape->depth + index].room;
+}
+
+/* Whether a command should outlast outages. The senders of the others do their own retries. */
+static inline bool ksrp_command_is_patient(struct scsi_cmnd *scmd)
+{
+	struct request *request = scsi_cmd_to_rq(scmd);
+
+	return !blk_rq_is_passthrough(request) && !(request->cmd_flags & REQ_FAILFAST_TRANSPORT);
+}
+
 /* channel.c: the connection */
-struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost,
+struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost, const struct ksrp_shape *shape,
 					 void (*lost)(struct Scsi_Host *shost));
 void ksrp_channel_destroy(struct ksrp_channel *ch);
-int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector, int key_pages);
-int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest,
-		       struct srp_login_req_rdma *login, const char **cause);
+int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector);
+int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest, bool first,
+		       unsigned long deadline, const char **cause);
 void ksrp_channel_close(struct ksrp_channel *ch);
 __printf(2, 3) void ksrp_channel_fail(struct ksrp_channel *ch, const char *format, ...);
 DAT_RETURN ksrp_channel_post_receive(struct ksrp_channel *ch, unsigned int index);
+
+/* keys.c: what the target can reach */
+DAT_RETURN ksrp_keys_create(struct ksrp_channel *ch, DAT_PZ_HANDLE pz);
+int ksrp_keys_bind(struct ksrp_channel *ch, struct ksrp_task *task, DAT_RMR_TRIPLET *pieces);
+DAT_RETURN ksrp_keys_invalidate(struct ksrp_channel *ch, struct ksrp_task *task);
+void ksrp_keys_recycle(struct ksrp_channel *ch, struct ksrp_task *task);
+void ksrp_keys_free(struct ksrp_task *task);
 
 /* task.c: what travels on it */
 unsigned int ksrp_tasks_allowed(struct ksrp_channel *ch);

@@ -6,6 +6,7 @@
 #include <linux/ctype.h>
 #include <linux/inet.h>
 #include <linux/kernel.h>
+#include <linux/scatterlist.h>
 #include <linux/string.h>
 
 #include "options.h"
@@ -86,34 +87,87 @@ static bool parse_dest(struct net *net, char *value, struct ksrp_options *option
 
 static bool parse_src(struct net *net, char *value, struct ksrp_options *options)
 {
+	char *port = strrchr(value, ':');
+
+	/* Port 0 means any, as no port does. Only brackets tell it from the end of an address. */
+	if (port && port > value && !strcmp(port, ":0") &&
+	    (port[-1] == ']' || port == strchr(value, ':')))
+		*port = '\0';
 	return parse_address(net, value, NULL, &options->src);
 }
 
-static bool parse_ch_count(struct net *net, char *value, struct ksrp_options *options)
+static bool parse_initiator_ext(struct net *net, char *value, struct ksrp_options *options)
 {
-	return !kstrtouint(value, 10, &options->ch_count) && options->ch_count;
+	return parse_hex(value, options->initiator_ext, KSRP_GUID_SIZE, true);
 }
 
+static bool parse_io_class(struct net *net, char *value, struct ksrp_options *options)
+{
+	return !kstrtou16(value, 16, &options->io_class) &&
+	       (options->io_class == SRP_REV10_IB_IO_CLASS ||
+		options->io_class == SRP_REV16A_IB_IO_CLASS);
+}
+
+#define NUMBER(member, least, most, words) \
+	{ #member, NULL, words, false, offsetof(struct ksrp_options, member), least, most }
+#define COUNT(member)	NUMBER(member, 1, INT_MAX, "a number above 0")
+
+/* One without @parse is a number from @least to @most, which is kept at @offset. */
 static const struct option {
 	const char *name;
 	bool (*parse)(struct net *net, char *value, struct ksrp_options *options);
 	const char *form;
 	bool required;
+	size_t offset;
+	unsigned int least, most;
 } known[] = {
 	{ "id_ext", parse_id_ext, "up to 16 hex digits", true },
 	{ "ioc_guid", parse_ioc_guid, "up to 16 hex digits", true },
 	{ "dest", parse_dest, "IPV4:PORT or [IPV6]:PORT", true },
 	{ "i_port_id", parse_i_port_id, "32 hex digits" },
-	{ "src", parse_src, "an IP address" },
-	{ "ch_count", parse_ch_count, "a number above 0" },
+	{ "initiator_ext", parse_initiator_ext, "up to 16 hex digits" },
+	{ "src", parse_src, "an IP address without a port" },
+	{ "io_class", parse_io_class, "ff00 or 0100" },
+	COUNT(ch_count),
+	COUNT(queue_size),
+	COUNT(max_cmd_per_lun),
+	COUNT(target_can_queue),
+	COUNT(max_sect),
+	NUMBER(comp_vector, 0, INT_MAX, "a number"),
+	NUMBER(sg_tablesize, 1, SG_MAX_SEGMENTS, "from 1 to " __stringify(SG_MAX_SEGMENTS)),
+	NUMBER(cmd_sg_entries, 1, U8_MAX, "from 1 to 255"),
+	NUMBER(allow_ext_sg, 0, INT_MAX, "0 or 1"),
+	NUMBER(tl_retry_count, 2, 7, "from 2 to 7"),
+	NUMBER(max_it_iu_size, 0, INT_MAX, "a number of bytes"),
 };
+
+/* ib_srp's options for a login by GID */
+static const char *const gid_only[] = { "dgid", "pkey", "service_id" };
+
+static bool parse_value(struct net *net, const struct option *option, char *value,
+			struct ksrp_options *options)
+{
+	unsigned int *number = (void *)options + option->offset;
+
+	if (option->parse)
+		return option->parse(net, value, options);
+
+	/* A leading zero does not mean octal. */
+	return !kstrtouint(value, strncasecmp(value, "0x", 2) ? 10 : 16, number) &&
+	       *number >= option->least && *number <= option->most;
+}
+
+static bool is_name(const char *name, const char *word, size_t length)
+{
+	return strlen(name) == length && !strncasecmp(name, word, length);
+}
 
 static const struct option *find_option(const char *name, size_t length)
 {
 	const struct option *option;
 
 	for (option = known; option < known + ARRAY_SIZE(known); option++)
-		if (strlen(option->name) == length && !strncasecmp(option->name, name, length))
+		if (is_name(option->name, name, length))
 			return option;
 	return NULL;
 }
@@ -128,6 +182,18 @@ static __printf(2, 3) int complain(char *complaint, const char *format, ...)
 	return -EINVAL;
 }
 
+static int complain_of_name(char *complaint, const char *word, int length)
+{
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(gid_only); i++)
+		if (is_name(gid_only[i], word, length))
+			return complain(complaint,
+					"%s is for a login by GID; write dest=ADDRESS:PORT in place of dgid, pkey and service_id",
+					gid_only[i]);
+	return complain(complaint, "unknown option '%*pE'", min(length, MAX_QUOTE), word);
+}
+
 /* Reads one option, and moves @text past it. */
 static int parse_option(struct net *net, const char **text, struct ksrp_options *options,
 			unsigned long *seen, char *complaint)
@@ -138,7 +204,7 @@ static int parse_option(struct net *net, const char **text, struct ksrp_options 
 	char value[VALUE_SIZE] = "";
 
 	if (!option)
-		return complain(complaint, "unknown option '%*pE'", min(length, MAX_QUOTE), word);
+		return complain_of_name(complaint, word, length);
 	if (__test_and_set_bit(option - known, seen))
 		return complain(complaint, "%s is given twice", option->name);
 
@@ -150,7 +216,7 @@ static int parse_option(struct net *net, const char **text, struct ksrp_options 
 	length = strcspn(word, SEPARATORS);
 	if (length < sizeof(value))
 		memcpy(value, word, length);
-	if (!option->parse(net, value, options))
+	if (!parse_value(net, option, value, options))
 		return complain(complaint, "%s must be %s, not '%*pE'", option->name,
 				option->form, min(length, MAX_QUOTE), word);
 
@@ -164,7 +230,6 @@ int ksrp_parse_options(struct net *net, const char *text, struct ksrp_options *o
 	unsigned long seen = 0;
 	int i, err;
 
-	memset(options, 0, sizeof(*options));
 	while (*(text += strspn(text, SEPARATORS))) {
 		err = parse_option(net, &text, options, &seen, complaint);
 		if (err)
@@ -176,5 +241,45 @@ int ksrp_parse_options(struct net *net, const char *text, struct ksrp_options *o
 			return complain(complaint, "%s is missing", known[i].name);
 	if (options->src.ss_family && options->src.ss_family != options->dest.ss_family)
 		return complain(complaint, "src and dest must both be IPv4, or both IPv6");
+	if (options->has_initiator_id && memchr_inv(options->initiator_ext, 0, KSRP_GUID_SIZE))
+		return complain(complaint, "i_port_id is the whole ID; leave out initiator_ext");
+	if (options->max_it_iu_size && options->max_it_iu_size < KSRP_MIN_IU_SIZE)
+		return complain(complaint, "max_it_iu_size must be 0 or at least %zu",
+				KSRP_MIN_IU_SIZE);
 	return 0;
+}
+
+/* Revision 10 of the standard has the halves of a port ID the other way round. */
+static void join_halves(const struct ksrp_options *options, u8 *id, const void *extension,
+			const void *guid)
+{
+	bool swapped = options->io_class == SRP_REV10_IB_IO_CLASS;
+
+	memcpy(id, swapped ? guid : extension, KSRP_GUID_SIZE);
+	memcpy(id + KSRP_GUID_SIZE, swapped ? extension : guid, KSRP_GUID_SIZE);
+}
+
+/* Gives the target's port ID as it goes on the wire. */
+void ksrp_options_target_id(const struct ksrp_options *options, u8 id[KSRP_PORT_ID_SIZE])
+{
+	join_halves(options, id, options->target_id, options->target_id + KSRP_GUID_SIZE);
+}
+
+/* Without an i_port_id, makes the one that ib_srp would use on the same port. */
+void ksrp_options_derive_id(struct ksrp_options *options, const u8 *gid, __be64 node_guid)
+{
+	static const u8 topspin[] = { 0x00, 0x05, 0xad }, cisco[] = { 0x00, 0x1b, 0x0d };
+	const u8 *vendor = options->target_id + KSRP_GUID_SIZE;
+
+	if (options->has_initiator_id)
+		return;
+
+	if (options->topspin_workarounds &&
+	    (!memcmp(vendor, topspin, sizeof(topspin)) || !memcmp(vendor, cisco, sizeof(cisco)))) {
+		memset(options->initiator_id, 0, KSRP_GUID_SIZE);
+		memcpy(options->initiator_id + KSRP_GUID_SIZE, &node_guid, KSRP_GUID_SIZE);
+	} else {
+		join_halves(options, options->initiator_id, options->initiator_ext,
+			    gid + KSRP_GUID_SIZE);
+	}
 }

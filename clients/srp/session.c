@@ -5,17 +5,25 @@
  * take the same path.
  */
 #include <linux/sched/mm.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
-#include <net/ipv6.h>
 #include <net/net_namespace.h>
 #include <scsi/scsi_host.h>
 
 #include "session.h"
 
-#define ROUTE_TIMEOUT	(4 * USEC_PER_SEC)
-#define RETIRE_TIMEOUT	(2 * HZ)
-#define MAX_TRANSFER	SZ_512K
+#define ROUTE_TIMEOUT	(4L * HZ)
+#define LOGIN_TIMEOUT	(10L * HZ)
+#define RETIRE_TIMEOUT	(2L * HZ)
+
+/* Each page of a key costs memory, used or not. Longer commands take several keys. */
+#define MIN_KEY_PAGES	16U
+#define MAX_KEY_PAGES	512U
+
+/*
+ * The queue's limits leave no gap in a command's data. But a bounce buffer does not
+ * keep the offset in the page, so it may cut off the first segment and the last.
+ */
+#define GAPS		2U
 
 static void retire_adapter(struct work_struct *work)
 {
@@ -31,13 +39,20 @@ void ksrp_session_init(struct ksrp_session *session, struct net *net,
 		       const struct ksrp_options *options)
 {
 	*session = (struct ksrp_session){ .options = *options, .net = get_net(net) };
+	spin_lock_init(&session->port_lock);
 	mutex_init(&session->mutex);
 	INIT_WORK(&session->retire_work, retire_adapter);
 	init_completion(&session->retired);
 	complete_all(&session->retired);
 }
 
-static int open_adapter(struct ksrp_session *session, const char **cause)
+/* Shortens a @timeout so that it ends by @deadline, if there is one. */
+static long bounded(long timeout, const unsigned long *deadline)
+{
+	return deadline ? clamp_t(long, *deadline - jiffies, 1, timeout) : timeout;
+}
+
+static int open_adapter(struct ksrp_session *session, long timeout, const char **cause)
 {
 	struct ksrp_options *options = &session->options;
 	/* All that matters to us also ends the connections. */
@@ -47,7 +62,7 @@ static int open_adapter(struct ksrp_session *session, const char **cause)
 
 	ret = dat_ia_open_route(session->net,
 				options->src.ss_family ? (struct sockaddr *)&options->src : NULL,
-				(struct sockaddr *)&options->dest, ROUTE_TIMEOUT, 0,
+				(struct sockaddr *)&options->dest, jiffies_to_usecs(timeout), 0,
 				&no_async_evd, &ia);
 	if (ret) {
 		*cause = "no RDMA device reaches that address";
@@ -56,49 +71,64 @@ static int open_adapter(struct ksrp_session *session, const char **cause)
 
 	session->ia = ia;
 	dat_ia_query_limits(ia, &session->limits);
+	spin_lock(&session->port_lock);
+	dat_ia_query_port(ia, &session->port);
+	spin_unlock(&session->port_lock);
 	return 0;
 }
 
-/* Our IP address is unique on the fabric, lasts, and is known before any login. */
-static int default_initiator_id(struct ksrp_session *session)
+/* All data may lie in one segment, whatever the queue's limit on those. */
+static unsigned int wanted_sectors(const struct ksrp_session *session)
 {
-	DAT_IA_ATTR *attr = kzalloc(sizeof(*attr), GFP_KERNEL);
-	const struct sockaddr *address;
-	struct in6_addr id;
+	return min_t(u32, max_t(u32, session->options.max_sect, PAGE_SECTORS),
+		     session->limits.max_segment_size >> SECTOR_SHIFT);
+}
 
-	if (!attr)
-		return -ENOMEM;
+static void choose_shape(struct ksrp_session *session)
+{
+	unsigned int pages = DIV_ROUND_UP(wanted_sectors(session), PAGE_SECTORS);
+	const struct ksrp_options *options = &session->options;
+	struct ksrp_shape *shape = &session->shape;
+	unsigned int descriptors = KSRP_MAX_DESCRIPTORS;
 
-	dat_ia_query(session->ia, NULL, DAT_IA_FIELD_IA_ADDRESS_PTR, attr, 0, NULL);
-	address = attr->ia_address_ptr;
-	if (address->sa_family == AF_INET)
-		ipv6_addr_set_v4mapped(((const struct sockaddr_in *)address)->sin_addr.s_addr, &id);
-	else
-		id = ((const struct sockaddr_in6 *)address)->sin6_addr;
-	memcpy(session->options.initiator_id, &id, sizeof(id));
-	kfree(attr);
-	return 0;
+	memcpy(shape->terms.initiator_id, options->initiator_id, KSRP_PORT_ID_SIZE);
+	ksrp_options_target_id(options, shape->terms.target_id);
+	shape->terms.max_iu = options->max_it_iu_size ?: U32_MAX;
+	shape->terms.max_immediate = min_t(u32, options->max_imm_data, KSRP_MAX_IMMEDIATE);
+	shape->depth = min_t(unsigned int, options->queue_size, KSRP_MAX_DEPTH);
+	shape->retry_count = options->tl_retry_count;
+
+	if (!options->allow_ext_sg)
+		descriptors = clamp(options->cmd_sg_entries, 1 + GAPS, descriptors);
+	shape->key_pages = min_t(unsigned int, clamp(pages, MIN_KEY_PAGES, MAX_KEY_PAGES),
+				 session->limits.max_key_pages);
+	/* Data that does not start a page touches one more. */
+	shape->command_keys = min(DIV_ROUND_UP(pages + 1, shape->key_pages) + GAPS, descriptors);
+}
+
+/* The longest command that @descriptors keys can cover, however it is aligned */
+static unsigned int covered_sectors(const struct ksrp_shape *shape, unsigned int descriptors)
+{
+	unsigned int keys = min(descriptors, shape->command_keys);
+
+	return ((keys > GAPS ? keys - GAPS : 1) * shape->key_pages - 1) * PAGE_SECTORS;
 }
 
 /* Finds the adapter, and settles all that depends on it. */
 int ksrp_session_prepare(struct ksrp_session *session, struct Scsi_Host *shost,
 			 void (*lost)(struct Scsi_Host *shost), const char **cause)
 {
-	unsigned int transfer, wanted;
+	unsigned int wanted;
 	int err;
 
-	err = open_adapter(session, cause);
+	err = open_adapter(session, ROUTE_TIMEOUT, cause);
 	if (err)
 		return err;
 
+	ksrp_options_derive_id(&session->options, session->port.gid, session->port.node_guid);
+	choose_shape(session);
+
 	*cause = "out of memory";
-	if (!session->options.has_initiator_id && default_initiator_id(session))
-		return -ENOMEM;
-
-	/* All data may lie in one segment. If it does not start a page, it touches one more. */
-	transfer = min_t(u32, MAX_TRANSFER, session->limits.max_segment_size);
-	session->key_pages = min_t(int, transfer / PAGE_SIZE + 1, session->limits.max_key_pages);
-
 	wanted = session->options.ch_count ?: session->limits.comp_vectors;
 	wanted = min(wanted, num_online_cpus());
 	session->channels = kcalloc(wanted + 1, sizeof(*session->channels), GFP_KERNEL);
@@ -106,45 +136,53 @@ int ksrp_session_prepare(struct ksrp_session *session, struct Scsi_Host *shost,
 		return -ENOMEM;
 
 	for (; session->nr_channels < wanted; session->nr_channels++) {
-		session->channels[session->nr_channels] = ksrp_channel_create(shost, lost);
+		session->channels[session->nr_channels] =
+			ksrp_channel_create(shost, &session->shape, lost);
 		if (!session->channels[session->nr_channels])
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int login(struct ksrp_session *session, unsigned int index, const char **cause)
+static int login(struct ksrp_session *session, unsigned int index, const unsigned long *deadline,
+		 const char **cause)
 {
 	struct ksrp_channel *ch = session->channels[index];
 	struct ksrp_options *options = &session->options;
-	struct srp_login_req_rdma request;
 	int err;
 
-	err = ksrp_channel_open(ch, session->ia, index % session->limits.comp_vectors,
-				session->key_pages);
+	err = ksrp_channel_open(ch, session->ia,
+				(options->comp_vector + index) % session->limits.comp_vectors);
 	if (err) {
 		*cause = "the RDMA device has no room for a channel";
 		return err;
 	}
-
-	ksrp_encode_login(&request, options->initiator_id, options->target_id, index == 0);
-	return ksrp_channel_login(ch, (struct sockaddr *)&options->dest, &request, cause);
+	return ksrp_channel_login(ch, (struct sockaddr *)&options->dest, index == 0,
+				  jiffies + bounded(LOGIN_TIMEOUT, deadline), cause);
 }
 
-/* The first login. It makes do with the channels it gets, and gives their @depth. */
-int ksrp_session_start(struct ksrp_session *session, unsigned int *depth, const char **cause)
+/*
+ * The first login. It makes do with the channels it gets, and gives their @depth
+ * and the most @sectors of a command.
+ */
+int ksrp_session_start(struct ksrp_session *session, unsigned int *depth, unsigned int *sectors,
+		       const char **cause)
 {
+	struct ksrp_channel *ch;
 	unsigned int i;
 	int err = 0;
 
-	*depth = KSRP_QUEUE_DEPTH;
+	*depth = session->shape.depth;
+	*sectors = wanted_sectors(session);
 	for (i = 0; i < session->nr_channels; i++) {
-		err = login(session, i, cause);
+		ch = session->channels[i];
+		err = login(session, i, NULL, cause);
 		if (err) {
-			ksrp_channel_close(session->channels[i]);
+			ksrp_channel_close(ch);
 			break;
 		}
-		*depth = min(*depth, ksrp_tasks_allowed(session->channels[i]));
+		*depth = min(*depth, ksrp_tasks_allowed(ch));
+		*sectors = min(*sectors, covered_sectors(ch->shape, ch->grant.max_descriptors));
 	}
 	if (!i)
 		return err;
@@ -158,8 +196,8 @@ int ksrp_session_start(struct ksrp_session *session, unsigned int *depth, const 
 }
 
 /*
- * Closing an adapter waits for a connection attempt that was given up, on iWARP
- * for minutes. The transport's timers must not wait with it, so a worker does.
+ * Closing an adapter can wait for an iWARP handshake that was given up. The
+ * transport's timers must not wait with it, so a worker does.
  */
 static void close_locked(struct ksrp_session *session)
 {
@@ -177,34 +215,41 @@ static void close_locked(struct ksrp_session *session)
 	queue_work(system_unbound_wq, &session->retire_work);
 }
 
-static int reopen_locked(struct ksrp_session *session, const char **cause)
+static int reopen_locked(struct ksrp_session *session, const unsigned long *deadline,
+			 const char **cause)
 {
 	unsigned int i;
 	int err;
 
 	/* If the old login got through after ours, it would evict our channels. */
-	if (!wait_for_completion_timeout(&session->retired, RETIRE_TIMEOUT)) {
+	if (!wait_for_completion_timeout(&session->retired, bounded(RETIRE_TIMEOUT, deadline))) {
 		*cause = "the last attempt has not ended";
 		return -EALREADY;
 	}
 
-	err = open_adapter(session, cause);
+	err = open_adapter(session, bounded(ROUTE_TIMEOUT, deadline), cause);
 	for (i = 0; !err && i < session->nr_channels; i++)
-		err = login(session, i, cause);
+		err = login(session, i, deadline, cause);
 	return err;
 }
 
-/* Ends all tasks, and logs in again. Writeback may be waiting for that. */
-int ksrp_session_restart(struct ksrp_session *session, const char **cause)
+/*
+ * Ends all tasks, and logs in again. Writeback may be waiting for that. Unless
+ * @patience is 0, gives up after so many jiffies.
+ */
+int ksrp_session_restart(struct ksrp_session *session, long patience, const char **cause)
 {
+	unsigned long deadline = jiffies + patience;
 	unsigned int noio = memalloc_noio_save();
 	int err;
 
 	mutex_lock(&session->mutex);
 	close_locked(session);
-	err = reopen_locked(session, cause);
+	err = reopen_locked(session, patience ? &deadline : NULL, cause);
 	if (err)
 		close_locked(session);
+	else
+		WRITE_ONCE(session->logins, session->logins + 1);
 	mutex_unlock(&session->mutex);
 
 	memalloc_noio_restore(noio);

@@ -16,7 +16,10 @@
  * @channels: all that were made, and then NULL
  * @nr_channels: how many are used, one for each hardware queue; fixed by the
  *	first login
- * @key_pages: most pages that a command's data may touch
+ * @shape: what they are like
+ * @port_lock: guards @port, for sysfs
+ * @port: that of the latest adapter; its hardware is valid only while that is open
+ * @logins: counts the restarts that succeeded
  * @mutex: serializes opening and closing, and guards what follows
  * @ia: the adapter; null while closed
  * @limits: its limits
@@ -29,7 +32,10 @@ struct ksrp_session {
 	struct net *net;
 	struct ksrp_channel **channels;
 	unsigned int nr_channels;
-	int key_pages;
+	struct ksrp_shape shape;
+	spinlock_t port_lock;	/* see above */
+	struct dat_ia_port port;
+	unsigned int logins;
 	struct mutex mutex;	/* see above */
 	DAT_IA_HANDLE ia;
 	struct dat_ia_limits limits;
@@ -43,8 +49,9 @@ void ksrp_session_init(struct ksrp_session *session, struct net *net,
 		       const struct ksrp_options *options);
 int ksrp_session_prepare(struct ksrp_session *session, struct Scsi_Host *shost,
 			 void (*lost)(struct Scsi_Host *shost), const char **cause);
-int ksrp_session_start(struct ksrp_session *session, unsigned int *depth, const char **cause);
-int ksrp_session_restart(struct ksrp_session *session, const char **cause);
+int ksrp_session_start(struct ksrp_session *session, unsigned int *depth, unsigned int *sectors,
+		       const char **cause);
+int ksrp_session_restart(struct ksrp_session *session, long patience, const char **cause);
 bool ksrp_session_is_live(struct ksrp_session *session);
 void ksrp_session_close(struct ksrp_session *session);
 void ksrp_session_close_unless_live(struct ksrp_session *session);

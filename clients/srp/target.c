@@ -1,93 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * A target as the SCSI midlayer and the SRP transport class see it.
- *
- * When a channel is lost, the class blocks the devices and starts its timers,
- * and we close the session. That hands all commands back for a retry, so they
- * wait in the block layer until the class has reconnected or given up.
- *
- * Locks nest as: the target's handler_mutex, the remote port's mutex, the
- * session's, a channel's lock.
- */
+/* A target as the SCSI midlayer and the SRP transport class see it. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
-#include <scsi/scsi_cmnd.h>
 #include <scsi/scsi_device.h>
-#include <scsi/scsi_host.h>
-#include <scsi/scsi_transport_srp.h>
 
+#include "parent.h"
 #include "target.h"
 
-/**
- * struct ksrp_target - the private part of a SCSI host
- * @session: the connections
- * @shost: the host
- * @rport: its remote port, with a reference; NULL until the host is published
- * @device: its entry in our class
- * @node: in the list of targets
- * @removing: @remove_work has been queued; written under the list's lock
- * @handler_mutex: admits one error handler at a time, and guards @gone
- * @gone: the session is over. A reset by ioctl can outlast the host's removal.
- * @added: adding has ended, well or not, and removal may begin
- * @lost_work: reacts to the loss of a channel
- * @remove_work: undoes all that adding did, and frees the target
- */
-struct ksrp_target {
-	struct ksrp_session session;
-	struct Scsi_Host *shost;
-	struct srp_rport *rport;
-	struct device *device;
-	struct list_head node;
-	bool removing;
-	struct mutex handler_mutex;	/* see above */
-	bool gone;
-	struct completion added;
-	struct work_struct lost_work;
-	struct work_struct remove_work;
-};
-
 static struct class *target_class;
-static const struct attribute_group **target_groups;
 static struct scsi_transport_template *transport;
 static struct workqueue_struct *removals;
 
 static LIST_HEAD(targets);
 static DEFINE_SPINLOCK(targets_lock);
 static DECLARE_WAIT_QUEUE_HEAD(target_gone);
-
-/* The port's files appear before we could set its private data. */
-static struct ksrp_target *rport_target(struct srp_rport *rport)
-{
-	return shost_priv(dev_to_shost(rport->dev.parent));
-}
-
-static struct srp_rport *target_rport(struct ksrp_target *target)
-{
-	/* Pairs with publish(). */
-	return smp_load_acquire(&target->rport);
-}
-
-static void channel_lost(struct Scsi_Host *shost)
-{
-	struct ksrp_target *target = shost_priv(shost);
-
-	queue_work(system_unbound_wq, &target->lost_work);
-}
-
-static void block_if_lost(struct ksrp_target *target)
-{
-	struct srp_rport *rport = target_rport(target);
-
-	if (!rport || ksrp_session_is_live(&target->session))
-		return;
-
-	if (READ_ONCE(target->removing))
-		srp_stop_rport_timers(rport);
-	else
-		srp_start_tl_fail_timers(rport);
-	ksrp_session_close_unless_live(&target->session);
-}
 
 static struct ksrp_channel *command_channel(struct scsi_cmnd *scmd, unsigned int *index)
 {
@@ -103,14 +30,16 @@ static struct ksrp_channel *command_channel(struct scsi_cmnd *scmd, unsigned int
 
 static QUEUE_STATUS queue_command(struct Scsi_Host *shost, struct scsi_cmnd *scmd)
 {
+	struct ksrp_target *target = shost_priv(shost);
 	unsigned int index;
 	struct ksrp_channel *ch = command_channel(scmd, &index);
 	struct srp_rport *rport;
 
+	ksrp_outage_excuse(target, scmd);
 	if (likely(!ksrp_task_start(ch, index, scmd)))
 		return 0;
 
-	rport = target_rport(shost_priv(shost));
+	rport = ksrp_target_rport(target);
 	scmd->result = rport ? srp_chkready(rport) : DID_NO_CONNECT << 16;
 	if (!scmd->result)
 		return SCSI_MLQUEUE_HOST_BUSY;
@@ -147,11 +76,11 @@ static bool reset_lun(struct ksrp_target *target, struct scsi_cmnd *scmd)
  */
 static bool reset_host(struct ksrp_target *target, struct scsi_cmnd *scmd)
 {
-	struct srp_rport *rport = target_rport(target);
+	struct srp_rport *rport = ksrp_target_rport(target);
 
 	shost_printk(KERN_WARNING, target->shost, "kdapl_srp: resetting the host\n");
 	ksrp_session_close(&target->session);
-	block_if_lost(target);
+	ksrp_outage_begin(target);
 	return rport && !srp_reconnect_rport(rport);
 }
 
@@ -179,14 +108,30 @@ static int eh_device_reset(struct scsi_cmnd *scmd)
 
 static int eh_host_reset(struct scsi_cmnd *scmd)
 {
-	/* The commands are back in any case. FAILED would take the devices offline. */
-	return run_handler(scmd, reset_host) == SUCCESS ? SUCCESS : FAST_IO_FAIL;
+	int result = run_handler(scmd, reset_host);
+
+	/*
+	 * The commands are back in any case. FAILED would take the devices offline, and
+	 * so would SUCCESS if the link were lost under the midlayer's test of them.
+	 */
+	return result == SUCCESS && scmd->submitter == SUBMITTED_BY_SCSI_RESET_IOCTL ?
+	       SUCCESS : FAST_IO_FAIL;
+}
+
+static int limit_target(struct scsi_target *starget)
+{
+	struct ksrp_target *target = shost_priv(dev_to_shost(starget->dev.parent));
+
+	starget->can_queue = target->session.options.target_can_queue;
+	return 0;
 }
 
 static struct scsi_host_template host_template = {
 	.module = THIS_MODULE,
 	.name = "SRP initiator over kDAPL",
 	.proc_name = KBUILD_MODNAME,
+	.shost_groups = ksrp_host_groups,
+	.target_alloc = limit_target,
 	.queuecommand = queue_command,
 	.eh_abort_handler = eh_abort,
 	.eh_device_reset_handler = eh_device_reset,
@@ -195,52 +140,19 @@ static struct scsi_host_template host_template = {
 	.track_queue_depth = true,
 	.skip_settle_delay = true,
 	.this_id = -1,
-	/* Data without gaps takes one key, and one direct descriptor. */
+	/* Data without gaps takes few keys; see GAPS. */
 	.virt_boundary_mask = PAGE_SIZE - 1,
 };
 
-static void handle_loss(struct work_struct *work)
-{
-	block_if_lost(container_of(work, struct ksrp_target, lost_work));
-}
-
-static int reconnect_rport(struct srp_rport *rport)
-{
-	struct ksrp_target *target = rport_target(rport);
-	const char *cause;
-	int err;
-
-	/* The class's timer runs on after a host reset has logged in. */
-	if (ksrp_session_is_live(&target->session))
-		return 0;
-	/*
-	 * That timer can also overtake the news of a loss. If the login failed now,
-	 * with the port not blocked yet, the class would fail all I/O at once.
-	 */
-	if (rport->state == SRP_RPORT_RUNNING &&
-	    (rport->fast_io_fail_tmo >= 0 || rport->dev_loss_tmo >= 0)) {
-		channel_lost(target->shost);
-		return 0;
-	}
-
-	err = ksrp_session_restart(&target->session, &cause);
-	if (err)
-		shost_printk(KERN_WARNING, target->shost, "kdapl_srp: cannot reconnect: %s\n",
-			     cause);
-	else
-		shost_printk(KERN_NOTICE, target->shost, "kdapl_srp: reconnected\n");
-	return err;
-}
-
 static void terminate_io(struct srp_rport *rport)
 {
-	ksrp_session_close(&rport_target(rport)->session);
+	ksrp_session_close(&ksrp_rport_target(rport)->session);
 }
 
 static void unpublish(struct ksrp_target *target)
 {
 	/* Disks flush their caches as they go, but must not wait for a dead link. */
-	channel_lost(target->shost);
+	ksrp_outage_report(target->shost);
 	flush_work(&target->lost_work);
 
 	if (target->device)
@@ -263,9 +175,11 @@ static void remove_target(struct work_struct *work)
 	target->gone = true;
 	mutex_unlock(&target->handler_mutex);
 
-	cancel_work_sync(&target->lost_work);
+	ksrp_outage_exit(target);
+	cancel_work_sync(&target->scan_work);
 	if (target->rport)
 		srp_rport_put(target->rport);
+	ksrp_parent_put(target->parent);
 
 	spin_lock(&targets_lock);
 	list_del(&target->node);
@@ -295,27 +209,39 @@ static void queue_removal(struct ksrp_target *target)
 
 static void delete_rport(struct srp_rport *rport)
 {
-	queue_removal(rport_target(rport));
+	queue_removal(ksrp_rport_target(rport));
 }
 
 /*
- * Two logins with the same pair of port IDs would evict each other for ever.
- * Returns false if the IDs are about to be free, and else the outcome in @err.
+ * Two logins with the same pair of port IDs would evict each other for ever. But from
+ * another of our ports, another address may lead to another port of the target.
  */
+static bool would_evict(const struct ksrp_session *ours, struct ksrp_session *theirs)
+{
+	bool same_port;
+
+	if (memcmp(ours->options.target_id, theirs->options.target_id, KSRP_PORT_ID_SIZE) ||
+	    memcmp(ours->options.initiator_id, theirs->options.initiator_id, KSRP_PORT_ID_SIZE))
+		return false;
+
+	spin_lock(&theirs->port_lock);
+	same_port = ours->port.number == theirs->port.number &&
+		    !strcmp(ours->port.device_name, theirs->port.device_name);
+	spin_unlock(&theirs->port_lock);
+	return same_port ||
+	       !memcmp(&ours->options.dest, &theirs->options.dest, sizeof(ours->options.dest));
+}
+
+/* Returns false if the IDs are about to be free, and else the outcome in @err. */
 static bool try_claim_port_ids(struct ksrp_target *target, int *err)
 {
-	const struct ksrp_options *ours = &target->session.options;
 	struct ksrp_target *other;
 
 	*err = 0;
 	spin_lock(&targets_lock);
-	list_for_each_entry(other, &targets, node) {
-		const struct ksrp_options *theirs = &other->session.options;
-
-		if (!memcmp(ours->target_id, theirs->target_id, KSRP_PORT_ID_SIZE) &&
-		    !memcmp(ours->initiator_id, theirs->initiator_id, KSRP_PORT_ID_SIZE))
+	list_for_each_entry(other, &targets, node)
+		if (would_evict(&target->session, &other->session))
 			*err = other->removing ? -EAGAIN : -EEXIST;
-	}
 	if (!*err)
 		list_add_tail(&target->node, &targets);
 	spin_unlock(&targets_lock);
@@ -326,26 +252,28 @@ static int log_in(struct ksrp_target *target, const char **cause)
 {
 	struct ksrp_session *session = &target->session;
 	struct Scsi_Host *shost = target->shost;
-	unsigned int depth;
+	const struct ksrp_options *options = &session->options;
+	unsigned int depth, sectors;
 	int err;
 
 	*cause = "interrupted";
 	if (wait_event_killable(target_gone, try_claim_port_ids(target, &err)))
 		return -EINTR;
-	*cause = "that target is already added; a second path needs another i_port_id";
+	*cause = "that target is already added; a second path needs another port ID";
 	if (err)
 		return err;
 
-	err = ksrp_session_start(session, &depth, cause);
+	err = ksrp_session_start(session, &depth, &sectors, cause);
 	if (err)
 		return err;
 
 	shost->transportt = transport;
 	shost->nr_hw_queues = session->nr_channels;
 	shost->can_queue = depth;
-	shost->cmd_per_lun = depth;
-	shost->sg_tablesize = session->key_pages;
-	shost->max_sectors = (session->key_pages - 1) * PAGE_SECTORS;
+	shost->cmd_per_lun = min_not_zero(depth, options->max_cmd_per_lun);
+	shost->sg_tablesize = options->sg_tablesize ?:
+			      min_t(unsigned int, sectors / PAGE_SECTORS + 1, SG_MAX_SEGMENTS);
+	shost->max_sectors = sectors;
 	shost->max_segment_size = session->limits.max_segment_size;
 	shost->max_cmd_len = sizeof_field(struct srp_cmd, cdb);
 	shost->max_id = 1;
@@ -361,7 +289,7 @@ static int publish(struct ksrp_target *target)
 	struct device *device;
 	int err;
 
-	err = scsi_add_host(shost, NULL);
+	err = scsi_add_host(shost, target->parent);
 	if (err)
 		return err;
 
@@ -373,12 +301,12 @@ static int publish(struct ksrp_target *target)
 		return PTR_ERR(rport);
 	}
 	srp_rport_get(rport);
-	/* Pairs with target_rport(). A loss before now was ignored, so look again. */
+	/* Pairs with ksrp_target_rport(). A loss before now was ignored, so look again. */
 	smp_store_release(&target->rport, rport);
-	channel_lost(shost);
+	ksrp_outage_report(shost);
 
 	device = device_create_with_groups(target_class, &shost->shost_gendev, 0, &target->session,
-					   target_groups, "host%u", shost->host_no);
+					   ksrp_target_groups, "host%u", shost->host_no);
 	if (IS_ERR(device))
 		return PTR_ERR(device);
 	target->device = device;
@@ -388,15 +316,23 @@ static int publish(struct ksrp_target *target)
 static int set_up(struct ksrp_target *target)
 {
 	const struct ksrp_options *options = &target->session.options;
+	struct device *parent;
 	const char *cause;
 	int err;
 
-	err = ksrp_session_prepare(&target->session, target->shost, channel_lost, &cause);
+	err = ksrp_session_prepare(&target->session, target->shost, ksrp_outage_report, &cause);
+	if (!err) {
+		/* Before the login, which fails if the hardware was unplugged unnoticed. */
+		cause = "cannot register a device";
+		parent = ksrp_parent_get(target->session.port.hardware);
+		err = PTR_ERR_OR_ZERO(parent);
+	}
 	if (err) {
 		pr_err("cannot add %pISpc: %s\n", &options->dest, cause);
 		return err;
 	}
 
+	target->parent = parent;
 	err = log_in(target, &cause);
 	if (!err) {
 		cause = "cannot register a SCSI host";
@@ -406,6 +342,28 @@ static int set_up(struct ksrp_target *target)
 		pr_err("cannot add %pISpc as i_port_id %16phN: %s\n", &options->dest,
 		       options->initiator_id, cause);
 	return err;
+}
+
+/* A loss may hide logical units from a scan, so the next login has it repeated. */
+static void scan_target(struct work_struct *work)
+{
+	struct ksrp_target *target = container_of(work, struct ksrp_target, scan_work);
+	struct ksrp_session *session = &target->session;
+	unsigned int logins;
+
+	/* The midlayer unblocks no device of a module that is going, and the scan would hang. */
+	if (!try_module_get(THIS_MODULE))
+		return;
+
+	/* Until the class has unblocked the devices after a login, they refuse commands. */
+	mutex_lock(&target->rport->mutex);
+	logins = READ_ONCE(session->logins);
+	mutex_unlock(&target->rport->mutex);
+
+	scsi_scan_target(&target->shost->shost_gendev, 0, 0, SCAN_WILD_CARD, SCSI_SCAN_INITIAL);
+	if (ksrp_session_is_live(session) && logins == READ_ONCE(session->logins))
+		WRITE_ONCE(target->scanned, true);
+	module_put(THIS_MODULE);
 }
 
 int ksrp_target_add(struct net *net, const struct ksrp_options *options)
@@ -424,37 +382,37 @@ int ksrp_target_add(struct net *net, const struct ksrp_options *options)
 	INIT_LIST_HEAD(&target->node);
 	mutex_init(&target->handler_mutex);
 	init_completion(&target->added);
-	INIT_WORK(&target->lost_work, handle_loss);
+	ksrp_outage_init(target);
+	INIT_WORK(&target->scan_work, scan_target);
 	INIT_WORK(&target->remove_work, remove_target);
 
 	err = set_up(target);
 	if (err)
 		queue_removal(target);
+	else
+		queue_work(system_unbound_wq, &target->scan_work);
 
 	/* A scan can wait for a lost link, so removal must be free to end it. */
 	get_device(&shost->shost_gendev);
 	complete(&target->added);
-	if (!err)
-		scsi_scan_target(&shost->shost_gendev, 0, 0, SCAN_WILD_CARD, SCSI_SCAN_INITIAL);
+	flush_work(&target->scan_work);
 	put_device(&shost->shost_gendev);
 	return err;
 }
 
-/* As for ib_srp. The class has the same two other timers, but gives up after a minute. */
-static int dev_loss_tmo = 600;
-
 static struct srp_function_template transport_template = {
 	.has_rport_state = true,
-	.dev_loss_tmo = &dev_loss_tmo,
-	.reconnect = reconnect_rport,
+	.reconnect_delay = &ksrp_reconnect_delay,
+	.fast_io_fail_tmo = &ksrp_fast_io_fail_tmo,
+	.dev_loss_tmo = &ksrp_dev_loss_tmo,
+	.reconnect = ksrp_outage_reconnect,
 	.terminate_rport_io = terminate_io,
 	.rport_delete = delete_rport,
 };
 
-int ksrp_targets_init(struct class *class, const struct attribute_group **groups)
+int ksrp_targets_init(struct class *class)
 {
 	target_class = class;
-	target_groups = groups;
 
 	removals = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!removals)

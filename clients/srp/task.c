@@ -4,7 +4,7 @@
  * requests.
  *
  * A command goes back to the midlayer only when the target is done with it, its
- * Send has finished and its key is invalid. That happens under the channel's
+ * Send has finished and its keys are invalid. That happens under the channel's
  * lock, so an error handler that sees an idle task knows that no completion is
  * still on its way, to hit the command's retry.
  *
@@ -13,7 +13,6 @@
  * need it, until a task has to wait for that EVD.
  */
 #include <linux/err.h>
-#include <scsi/scsi_cmnd.h>
 #include <scsi/scsi_common.h>
 #include <scsi/scsi_device.h>
 #include <scsi/scsi_host.h>
@@ -23,9 +22,9 @@
 #define MANAGEMENT_TIMEOUT	(5 * HZ)
 
 /* A tag is a serial number above a task's index, so later tags are greater. */
-#define TAG_INDEX_BITS		8
+#define TAG_INDEX_BITS		16
 #define TAG_INDEX(tag)		((unsigned int)(tag) & (BIT(TAG_INDEX_BITS) - 1))
-#define MANAGEMENT_INDEX	KSRP_QUEUE_DEPTH
+#define MANAGEMENT_INDEX	TAG_INDEX(~0)
 
 /* Commands leave this many credits for task management. */
 #define RESERVED_CREDITS	1
@@ -94,7 +93,7 @@ static void request_ended(struct ksrp_channel *ch, struct ksrp_task *task)
 	bool sent = task->awaits_send;
 
 	task->awaits_send = false;
-	task->exposed = false;
+	ksrp_keys_recycle(ch, task);
 	if (!task->awaits_target) {
 		ch->lingering--;
 		finish(ch, task);
@@ -123,16 +122,14 @@ static void conclude(struct ksrp_channel *ch, struct ksrp_task *task, int result
 		poll_requests(ch);
 	task->scmd->result = result;
 	task->awaits_target = false;
-	if (!task->awaits_send && !task->exposed) {
+	if (!task->awaits_send && hlist_empty(&task->keys)) {
 		finish(ch, task);
 		return;
 	}
 
 	ch->lingering++;
 	set_polling(ch, false);
-	if (task->exposed)
-		check_post(ch, dat_lmr_invalidate(task->lmr, ch->ep, task_cookie(task),
-						  DAT_COMPLETION_DEFAULT_FLAG));
+	check_post(ch, ksrp_keys_invalidate(ch, task));
 }
 
 static u32 begin_command(struct ksrp_channel *ch, struct ksrp_task *task, union ksrp_iu *iu)
@@ -168,37 +165,24 @@ static void send_whole(struct ksrp_channel *ch, struct ksrp_task *task, union ks
 					DAT_COMPLETION_DEFAULT_FLAG));
 }
 
-/* Sends a command with a key to its data. The invalidation will vouch for both posts. */
-static void send_with_key(struct ksrp_channel *ch, struct ksrp_task *task, union ksrp_iu *iu)
+/* Sends a command with keys to its data. The invalidation will vouch for all these posts. */
+static void send_with_keys(struct ksrp_channel *ch, struct ksrp_task *task, union ksrp_iu *iu)
 {
+	DAT_RMR_TRIPLET pieces[KSRP_MAX_DESCRIPTORS];
 	struct scsi_cmnd *scmd = task->scmd;
-	enum dma_data_direction direction = scmd->sc_data_direction;
-	DAT_RMR_TRIPLET data;
-	DAT_COUNT covered;
-	DAT_RETURN ret;
+	int count = ksrp_keys_bind(ch, task, pieces);
 
-	ret = dat_lmr_fmr_sg(task->lmr, ch->ep, scsi_sglist(scmd), task->mapping.nents, NULL,
-			     direction == DMA_TO_DEVICE ? DAT_MEM_PRIV_READ_FLAG :
-							  DAT_MEM_PRIV_WRITE_FLAG,
-			     task_cookie(task),
-			     DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_DEFER_FLAG,
-			     &data, &covered);
-	check_post(ch, ret);
-	if (unlikely(ret))
-		return;
-	task->exposed = true;
-
-	/* The queue's limits rule this out, unless bouncing has moved the data. */
-	if (unlikely(data.segment_length != scsi_bufflen(scmd))) {
+	if (likely(count > 0)) {
+		begin_command(ch, task, iu);
+		send_quietly(ch, iu,
+			     ksrp_encode_buffer(iu, scmd->sc_data_direction, pieces, count));
+	} else if (count == -EMSGSIZE && !hlist_empty(&task->keys)) {
 		dev_err_ratelimited(&scmd->device->sdev_gendev,
-				    "kdapl_srp: one key cannot cover the command's data\n");
+				    "kdapl_srp: the target takes too few descriptors for this data\n");
 		conclude(ch, task, DID_ERROR << 16);
-		return;
+	} else {
+		ksrp_channel_fail(ch, "cannot register memory (%pe)", ERR_PTR(count));
 	}
-
-	begin_command(ch, task, iu);
-	send_quietly(ch, iu, ksrp_encode_buffer(iu, direction, data.virtual_address,
-						data.rmr_context, data.segment_length));
 }
 
 static bool fits_in_send(struct ksrp_channel *ch, struct ksrp_task *task)
@@ -218,8 +202,12 @@ static int start_locked(struct ksrp_channel *ch, unsigned int index, struct scsi
 
 	if (unlikely(ch->state != KSRP_LIVE))
 		return -ENOTCONN;
+	if (unlikely(ch->grant.credits <= RESERVED_CREDITS)) {
+		ch->credit_waits++;
+		return -EBUSY;
+	}
 	/* The error handler borrows commands, and with them their tasks. */
-	if (unlikely(ch->grant.credits <= RESERVED_CREDITS || task->scmd))
+	if (unlikely(task->scmd || ch->nr_idle_keys < ch->shape->command_keys))
 		return -EBUSY;
 	if (scsi_sg_count(scmd) && dat_ia_map_sg(ch->ia, scsi_sglist(scmd), scsi_sg_count(scmd),
 						 scmd->sc_data_direction, &task->mapping))
@@ -232,7 +220,7 @@ static int start_locked(struct ksrp_channel *ch, unsigned int index, struct scsi
 	if (fits_in_send(ch, task))
 		send_whole(ch, task, iu);
 	else
-		send_with_key(ch, task, iu);
+		send_with_keys(ch, task, iu);
 	return 0;
 }
 
@@ -272,10 +260,11 @@ static void take_response(struct ksrp_channel *ch, const struct ksrp_message *rs
 	unsigned int index = TAG_INDEX(rsp->tag);
 	u64 serial = rsp->tag >> TAG_INDEX_BITS;
 
-	if (likely(index < KSRP_QUEUE_DEPTH && ch->tasks[index].awaits_target &&
+	if (likely(index < ch->shape->depth && ch->tasks[index].awaits_target &&
 		   ch->tasks[index].tag == rsp->tag)) {
 		command_response(ch, &ch->tasks[index], rsp);
-	} else if (!serial || serial > ch->serial || index > MANAGEMENT_INDEX) {
+	} else if (!serial || serial > ch->serial ||
+		   (index >= ch->shape->depth && index != MANAGEMENT_INDEX)) {
 		ksrp_channel_fail(ch, "a response has a tag that was never sent");
 	} else if (rsp->tag == ch->management_tag) {
 		ch->management_done = rsp->has_code && !rsp->code;
@@ -306,10 +295,11 @@ static void report_event(struct ksrp_channel *ch, struct ksrp_message *event)
 
 static void receive(struct ksrp_channel *ch, unsigned int index, u32 length)
 {
+	const u8 *buffer = ksrp_channel_receive_buffer(ch, index);
 	struct ksrp_message message;
 	const char *cause;
 
-	if (unlikely(ksrp_decode(ch->buffers->receives[index], length, &message, &cause))) {
+	if (unlikely(ksrp_decode(buffer, length, &message, &cause))) {
 		ksrp_channel_fail(ch, "%s", cause);
 		return;
 	}
@@ -364,19 +354,20 @@ void ksrp_tasks_disrupt(struct ksrp_channel *ch)
 	struct ksrp_task *task;
 
 	/* Nothing else changes a task now. */
-	for (task = ch->tasks; task < ch->tasks + KSRP_QUEUE_DEPTH; task++)
-		if (task->exposed)
-			dat_lmr_free(task->lmr);
+	for (task = ch->tasks; task < ch->tasks + ch->shape->depth; task++)
+		ksrp_keys_free(task);
 
 	spin_lock_bh(&ch->lock);
-	for (task = ch->tasks; task < ch->tasks + KSRP_QUEUE_DEPTH; task++) {
+	for (task = ch->tasks; task < ch->tasks + ch->shape->depth; task++) {
 		if (!task->scmd)
 			continue;
+		/* A requeue costs none of the command's retries. */
 		if (task->awaits_target)
-			task->scmd->result = DID_TRANSPORT_DISRUPTED << 16;
+			task->scmd->result = ksrp_command_is_patient(task->scmd) ?
+					     DID_REQUEUE << 16 : DID_TRANSPORT_DISRUPTED << 16;
 		task->awaits_target = false;
 		task->awaits_send = false;
-		task->exposed = false;
+		INIT_HLIST_HEAD(&task->keys);
 		finish(ch, task);
 	}
 	ch->lingering = 0;
@@ -407,7 +398,7 @@ static bool any_task(struct ksrp_channel *ch, const struct scope *scope, bool at
 {
 	struct ksrp_task *task;
 
-	for (task = ch->tasks; task < ch->tasks + KSRP_QUEUE_DEPTH; task++)
+	for (task = ch->tasks; task < ch->tasks + ch->shape->depth; task++)
 		if (in_scope(task, scope) && (task->awaits_target || !at_target))
 			return true;
 	return false;
@@ -480,7 +471,7 @@ static bool settle(struct ksrp_channel *ch, const struct scope *scope, bool done
 {
 	struct ksrp_task *task;
 
-	for (task = ch->tasks; task < ch->tasks + KSRP_QUEUE_DEPTH; task++)
+	for (task = ch->tasks; task < ch->tasks + ch->shape->depth; task++)
 		if (done && ch->state == KSRP_LIVE && in_scope(task, scope) && task->awaits_target)
 			conclude(ch, task, result);
 

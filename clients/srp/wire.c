@@ -5,13 +5,15 @@
  */
 #include <linux/errno.h>
 #include <linux/kernel.h>
-#include <linux/sizes.h>
 #include <linux/string.h>
 
 #include "wire.h"
 
 #define IMMEDIATE_OFFSET	(sizeof(struct srp_cmd) + sizeof(struct srp_imm_buf))
-#define MAX_IMMEDIATE		SZ_8K
+#define TABLE_OFFSET		(sizeof(struct srp_cmd) + sizeof(struct srp_indirect_buf))
+
+static_assert(TABLE_OFFSET + KSRP_MAX_DESCRIPTORS * sizeof(struct srp_direct_buf) <=
+	      sizeof(union ksrp_iu));
 
 /* Response data is three reserved bytes and a code. */
 #define RESPONSE_DATA_SIZE	4
@@ -19,8 +21,8 @@
 /* The format of a data-out descriptor takes the upper half of its byte. */
 #define DATA_OUT(format)	((format) << 4)
 
-void ksrp_encode_login(struct srp_login_req_rdma *login, const u8 *initiator_id,
-		       const u8 *target_id, bool first_channel)
+void ksrp_encode_login(struct srp_login_req_rdma *login, const struct ksrp_terms *terms,
+		       bool first_channel)
 {
 	/*
 	 * Targets mirror the requested length as the limit of their own IUs, so
@@ -29,14 +31,14 @@ void ksrp_encode_login(struct srp_login_req_rdma *login, const u8 *initiator_id,
 	 */
 	*login = (struct srp_login_req_rdma){
 		.opcode = SRP_LOGIN_REQ,
-		.req_it_iu_len = cpu_to_be32(KSRP_RECEIVE_SIZE),
-		.req_buf_fmt = cpu_to_be16(SRP_BUF_FORMAT_DIRECT),
-		.req_flags = SRP_IMMED_REQUESTED |
+		.req_it_iu_len = cpu_to_be32(min_t(u32, terms->max_iu, KSRP_RECEIVE_SIZE)),
+		.req_buf_fmt = cpu_to_be16(SRP_BUF_FORMAT_DIRECT | SRP_BUF_FORMAT_INDIRECT),
+		.req_flags = (terms->max_immediate ? SRP_IMMED_REQUESTED : 0) |
 			     (first_channel ? SRP_MULTICHAN_SINGLE : SRP_MULTICHAN_MULTI),
 		.imm_data_offset = cpu_to_be16(IMMEDIATE_OFFSET),
 	};
-	memcpy(login->initiator_port_id, initiator_id, KSRP_PORT_ID_SIZE);
-	memcpy(login->target_port_id, target_id, KSRP_PORT_ID_SIZE);
+	memcpy(login->initiator_port_id, terms->initiator_id, KSRP_PORT_ID_SIZE);
+	memcpy(login->target_port_id, terms->target_id, KSRP_PORT_ID_SIZE);
 }
 
 u32 ksrp_encode_command(union ksrp_iu *iu, u64 tag, const struct scsi_lun *lun,
@@ -49,17 +51,46 @@ u32 ksrp_encode_command(union ksrp_iu *iu, u64 tag, const struct scsi_lun *lun,
 	return sizeof(*command);
 }
 
-u32 ksrp_encode_buffer(union ksrp_iu *iu, enum dma_data_direction direction,
-		       u64 address, u32 key, u32 length)
+static void encode_descriptor(struct srp_direct_buf *descriptor, const DAT_RMR_TRIPLET *piece)
 {
-	struct srp_direct_buf *buffer = (void *)&iu->room[sizeof(iu->command)];
+	descriptor->va = cpu_to_be64(piece->virtual_address);
+	descriptor->key = cpu_to_be32(piece->rmr_context);
+	descriptor->len = cpu_to_be32(piece->segment_length);
+}
 
-	iu->command.buf_fmt = direction == DMA_TO_DEVICE ? DATA_OUT(SRP_DATA_DESC_DIRECT) :
-							   SRP_DATA_DESC_DIRECT;
-	buffer->va = cpu_to_be64(address);
-	buffer->key = cpu_to_be32(key);
-	buffer->len = cpu_to_be32(length);
-	return sizeof(iu->command) + sizeof(*buffer);
+/* The whole table is in the IU, so the target has no need to fetch it, and no key to it. */
+static u32 encode_table(struct srp_indirect_buf *buffer, const DAT_RMR_TRIPLET *pieces,
+			unsigned int count)
+{
+	u32 size = count * sizeof(struct srp_direct_buf), total = 0;
+	unsigned int i;
+
+	for (i = 0; i < count; i++) {
+		encode_descriptor(&buffer->desc_list[i], &pieces[i]);
+		total += pieces[i].segment_length;
+	}
+	buffer->table_desc = (struct srp_direct_buf){ .len = cpu_to_be32(size) };
+	buffer->len = cpu_to_be32(total);
+	return TABLE_OFFSET + size;
+}
+
+u32 ksrp_encode_buffer(union ksrp_iu *iu, enum dma_data_direction direction,
+		       const DAT_RMR_TRIPLET *pieces, unsigned int count)
+{
+	u8 format = count == 1 ? SRP_DATA_DESC_DIRECT : SRP_DATA_DESC_INDIRECT;
+	void *buffer = &iu->room[sizeof(iu->command)];
+
+	iu->command.buf_fmt = direction == DMA_TO_DEVICE ? DATA_OUT(format) : format;
+	if (likely(count == 1)) {
+		encode_descriptor(buffer, pieces);
+		return KSRP_MIN_IU_SIZE;
+	}
+
+	if (direction == DMA_TO_DEVICE)
+		iu->command.data_out_desc_cnt = count;
+	else
+		iu->command.data_in_desc_cnt = count;
+	return encode_table(buffer, pieces, count);
 }
 
 u32 ksrp_encode_immediate(union ksrp_iu *iu, u32 length)
@@ -100,8 +131,8 @@ static int malformed(const char **cause, const char *text)
 	return -EPROTO;
 }
 
-int ksrp_decode_grant(const void *data, size_t length, struct ksrp_grant *grant,
-		      const char **cause)
+int ksrp_decode_grant(const void *data, size_t length, const struct ksrp_terms *terms,
+		      struct ksrp_grant *grant, const char **cause)
 {
 	const struct srp_login_rsp *rsp = data;
 	u32 max_iu;
@@ -109,8 +140,8 @@ int ksrp_decode_grant(const void *data, size_t length, struct ksrp_grant *grant,
 	if (length < sizeof(*rsp) || rsp->opcode != SRP_LOGIN_RSP)
 		return malformed(cause, "the peer is no SRP target");
 
-	max_iu = be32_to_cpu(rsp->max_it_iu_len);
-	if (max_iu < sizeof(union ksrp_iu))
+	max_iu = min(be32_to_cpu(rsp->max_it_iu_len), terms->max_iu);
+	if (max_iu < KSRP_MIN_IU_SIZE)
 		return malformed(cause, "the target allows no room for a command");
 	if (!(be16_to_cpu(rsp->buf_fmt) & SRP_BUF_FORMAT_DIRECT))
 		return malformed(cause, "the target takes no direct descriptors");
@@ -122,7 +153,13 @@ int ksrp_decode_grant(const void *data, size_t length, struct ksrp_grant *grant,
 
 	grant->max_immediate = 0;
 	if (rsp->rsp_flags & SRP_LOGIN_RSP_IMMED_SUPP)
-		grant->max_immediate = min_t(u32, max_iu - IMMEDIATE_OFFSET, MAX_IMMEDIATE);
+		grant->max_immediate = min_t(u32, max_iu - IMMEDIATE_OFFSET, terms->max_immediate);
+
+	grant->max_descriptors = 1;
+	if (be16_to_cpu(rsp->buf_fmt) & SRP_BUF_FORMAT_INDIRECT && max_iu > TABLE_OFFSET)
+		grant->max_descriptors =
+			clamp_t(u32, (max_iu - TABLE_OFFSET) / sizeof(struct srp_direct_buf), 1,
+				KSRP_MAX_DESCRIPTORS);
 	return 0;
 }
 
@@ -150,7 +187,7 @@ int ksrp_decode_refusal(const void *data, size_t length, const char **cause)
 		*cause = "the target refuses our message size";
 		return -EMSGSIZE;
 	case SRP_LOGIN_REJ_UNSUPPORTED_DESCRIPTOR_FMT:
-		*cause = "the target takes no direct descriptors";
+		*cause = "the target refuses our descriptor formats";
 		return -EOPNOTSUPP;
 	case SRP_LOGIN_REJ_MULTI_CHANNEL_UNSUPPORTED:
 		*cause = "the target takes only one channel";

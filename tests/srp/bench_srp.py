@@ -5,6 +5,7 @@ import re
 
 from bench.measure import CLOCK, FIGURES, Table, busy_instructions, save
 from harness import guest_test
+from harness.link import prepare_link
 
 from . import rig
 
@@ -79,7 +80,7 @@ def add_in_tree(guest, target):
 @guest_test(kernels=["stock-6.12"], build=["clients/srp"], peer="same", guest_packages=["fio"],
             icount=True)
 def beside_ib_srp(guest, peer):
-    rig.prepare_link(guest, peer)
+    prepare_link(guest, peer)
     gid = guest.run(f"cat /sys/class/infiniband/{guest.adapter}/ports/1/gids/0")
     target = rig.Target(peer, acls=[rig.PORT_ID, "0" * 16 + gid.strip().replace(":", "")[16:]])
     in_tree = add_in_tree(guest, target)

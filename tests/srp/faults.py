@@ -3,7 +3,7 @@
 
 import time
 
-from .rig import netem
+from harness.link import silence
 
 
 def reset_lun(host, target, outage=0):
@@ -16,16 +16,12 @@ def reset_host(host, target, outage=0):
 
 def cut_link(host, target, outage=0):
     # TCP keeps trying, so on siw only a command's timeout shows the cut.
-    guests = (host.guest, target.guest)
     host.set_timeout(2)
     time.sleep(0.5)
-    for guest in guests:
-        guest.run(netem(guest, "change", 100))
-    host.await_state("blocked")
-    host.set_timeout(30)
-    time.sleep(outage)
-    for guest in guests:
-        guest.run(netem(guest, "change", 0))
+    with silence(host.guest, target.guest):
+        host.await_state("blocked")
+        host.set_timeout(30)
+        time.sleep(outage)
 
 
 def restart_target(host, target, outage=0):

@@ -46,6 +46,10 @@ MODULE_PARM_DESC(login, "Answer to logins, in hex; a refusal if its opcode says 
 static char next[SCRIPT_SIZE];
 module_param_string(next, next, sizeof(next), 0644);
 
+static unsigned int repeats;
+module_param(repeats, uint, 0644);
+MODULE_PARM_DESC(repeats, "For how many further commands the next script runs");
+
 static int abort_code, reset_code;
 module_param(abort_code, int, 0644);
 MODULE_PARM_DESC(abort_code, "Response code for an abort; -1 for silence");
@@ -241,6 +245,7 @@ module_param_call(now, run_now, NULL, NULL, 0200);
 static void take_command(const struct srp_cmd *iu)
 {
 	const struct srp_direct_buf *buffer = (void *)iu->add_data;
+	static char script[SCRIPT_SIZE];
 
 	commands++;
 	before_last = last;
@@ -250,11 +255,16 @@ static void take_command(const struct srp_cmd *iu)
 		last.data = (DAT_RMR_TRIPLET){ be64_to_cpu(buffer->va), be32_to_cpu(buffer->len),
 					       be32_to_cpu(buffer->key) };
 
-	if (*next)
-		WARN_ON(run(strim(next)));
-	else
+	if (!*next) {
 		serve(&last);
-	*next = '\0';
+		return;
+	}
+	strscpy(script, next, sizeof(script));
+	if (repeats)
+		repeats--;
+	else
+		*next = '\0';
+	WARN_ON(run(strim(script)));
 }
 
 static void manage(const struct srp_tsk_mgmt *iu)

@@ -5,6 +5,8 @@ import re
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness.link import netem
+
 PORT = 5555
 GUID = "0002c90300a1b2c3"
 PORT_ID = "00112233445566778899aabbccddeeff"
@@ -25,21 +27,6 @@ def dest(guest, ipv6):
 def words(address, **more):
     options = {"id_ext": GUID, "ioc_guid": GUID, "dest": address, "i_port_id": PORT_ID, **more}
     return ",".join(f"{name}={value}" for name, value in options.items() if value is not None)
-
-
-def netem(guest, verb, loss):
-    return f"tc qdisc {verb} dev {guest.netdev} root netem limit 100000 loss {loss}%"
-
-
-def prepare_link(*guests):
-    """Jumbo frames spare the emulator packets.
-
-    netem comes before any traffic: a change of qdisc drops packets in a way that rxe
-    takes for a fatal error, even on the connection manager's queue pair.
-    """
-    for job in [guest.start(f"echo 9000 >/sys/class/net/{guest.netdev}/mtu\n"
-                            + netem(guest, "add", 0)) for guest in guests]:
-        job.wait()
 
 
 def survives_reads(guest):
@@ -78,6 +65,7 @@ class Target:
                 mkdir -p $store
                 echo udev_path=/dev/ram$lun >$store/control
                 echo 1 >$store/enable
+                echo 5e71a1$lun >$store/wwn/vpd_unit_serial
             done
             cat /sys/class/infiniband/{guest.adapter}/ports/1/gids/0
         """)
@@ -133,16 +121,22 @@ class Target:
 
 
 class Host:
-    """The newest SCSI host of a guest, once its disks are there. It reconnects after a second."""
+    """The newest SCSI host of a guest, once its disks are there.
 
-    def __init__(self, guest, luns=2):
+    If it is hurried, it tries to reconnect every second.
+    """
+
+    def __init__(self, guest, luns=2, hurried=True):
         self.guest = guest
         found = guest.run(AWAIT + f"""
             has_disk() {{ names=($folder/*); disk=/dev/${{names##*/}}; test -b "$disk"; }}
-            hosts=(/sys/class/scsi_host/host*)
-            number=${{hosts[-1]##*host}}
+            number=0
+            for host in /sys/class/scsi_host/host*; do
+                number=$((${{host##*host}} > number ? ${{host##*host}} : number))
+            done
             echo $number
-            echo 1 >/sys/class/srp_remote_ports/port-$number:1/reconnect_delay
+            (({int(not hurried)})) ||
+                echo 1 >/sys/class/srp_remote_ports/port-$number:1/reconnect_delay
             for ((lun = 0; lun < {luns}; lun++)); do
                 folder=/sys/bus/scsi/devices/$number:0:0:$lun/block
                 await has_disk
@@ -227,9 +221,9 @@ def load(guest):
     guest.run("modprobe sd_mod\n" + guest.insmod_script("kdapl_srp"))
 
 
-def add(guest, text, luns=2):
+def add(guest, text, luns=2, hurried=True):
     guest.run(f"echo '{text}' >{CLASS}/add_target")
-    return Host(guest, luns)
+    return Host(guest, luns, hurried)
 
 
 def expect_refusal(guest, text, error, cause):
@@ -252,11 +246,12 @@ def objects(guest, kind):
 class Churn:
     """Runs churn.py on a host's first disk."""
 
-    def __init__(self, host, seed=1):
+    def __init__(self, host, seed=1, disk=None):
         self.host = host
         longest = 1 << 16 if survives_reads(host.guest) else IMMEDIATE
         self.job = host.guest.start(f"exec python3 -I -S {Path(__file__).with_name('churn.py')} "
-                                    f"{host.disks[0]} {seed} /share/acknowledged {longest}")
+                                    f"{disk or host.disks[0]} {seed} /share/acknowledged "
+                                    f"{longest}")
         self.await_progress()
 
     def await_progress(self):

@@ -3,17 +3,19 @@
 
 import os
 import random
+import time
 
 from harness import guest_test, step
+from harness.link import prepare_link, silence
 
-from . import disk, rig, test_puppet, test_target
+from . import disk, rig, setups, test_puppet, test_target
 from .faults import FAULTS
 
 SEED = int(os.environ.get("SEED") or 1)
 
 
 def endure(guest, peer, rounds, scale):
-    rig.prepare_link(guest, peer)
+    prepare_link(guest, peer)
     target = rig.Target(peer)
     rig.load(guest)
     host = rig.add(guest, rig.words(target.dest))
@@ -21,7 +23,6 @@ def endure(guest, peer, rounds, scale):
         disk.fio(host, target, scale)
 
     with step(f"{rounds} rounds of all faults lose no write and harm no file (SEED={SEED})"):
-        host.set(fast_io_fail_tmo="off")
         chance = random.Random(SEED)
         churn = rig.Churn(host, SEED)
         files = disk.Files(host, count=8) if rig.survives_reads(peer) else None
@@ -49,3 +50,47 @@ def sanitized_endurance(guest, peer):
 @guest_test(kernels=["debug"], devices=["siw"], **test_puppet.RIG)
 def sanitized_puppet(guest):
     test_puppet.misbehaviour(guest)
+
+
+@guest_test(kernels=["plain"], devices=["rxe"], peer="plain", **test_target.RIG)
+def long_outage(guest, peer):
+    prepare_link(guest, peer)
+    target = rig.Target(peer)
+    rig.load(guest)
+    host = rig.add(guest, rig.words(target.dest), hurried=False)
+    churn = rig.Churn(host, SEED)
+    files = disk.Files(host, count=8)
+    # Longer than the six timeouts after which the midlayer retries nothing
+    with step("with all defaults, ext4 outlasts 240 s of silence in which the target restarts"):
+        with silence(guest, peer):
+            time.sleep(60)
+            target.stop()
+            time.sleep(180)
+            target.start()
+        start = time.monotonic()
+        host.await_state("running")
+        print(f"  (logged in {time.monotonic() - start:.1f} s after the target's return)")
+        churn.await_progress()
+        churn.finish(target)
+        files.finish(target)
+    host.delete()
+
+
+@guest_test(kernels=["stock-6.12"], peer="plain", build=["clients/srp"],
+            guest_packages=[*test_target.RIG["guest_packages"], "multipath-tools", "udev"])
+def administration(guest, peer):
+    prepare_link(guest, peer)
+    target = rig.Target(peer, acls=[rig.PORT_ID, *(setups.default_port_id(guest, f"{number:016}")
+                                                   for number in range(1, 5))])
+    guest.run("modprobe ib_srp")
+    rig.load(guest)
+    setups.let_modprobe_find(guest)
+    setups.boot(guest, target)
+    setups.memory(guest, target)
+    setups.multipath(guest, target)
+
+
+@guest_test(kernels=["plain"], devices=["rxe"], peer="plain", **test_target.RIG)
+def recipe(guest, peer):
+    setups.let_modprobe_find(guest)
+    setups.recipe(guest, peer)

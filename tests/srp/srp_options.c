@@ -12,7 +12,7 @@
 static void expect_options(struct kunit *test, const char *text, const char *expected)
 {
 	char complaint[KSRP_COMPLAINT_SIZE] = "", found[200];
-	struct ksrp_options options;
+	struct ksrp_options options = {};
 	struct sockaddr_in6 *dest6 = (void *)&options.dest;
 	int at;
 
@@ -63,6 +63,10 @@ static void reads_every_option(struct kunit *test)
 		{ IDS DEST ",src=192.0.2.1", TARGET "192.0.2.2:5555 from 192.0.2.1" },
 		{ IDS "dest=[::2]:1,src=[2001:db8::1]", TARGET "[::2]:1 from 2001:db8::1" },
 		{ IDS "dest=[::2]:1,src=2001:db8::1", TARGET "[::2]:1 from 2001:db8::1" },
+		{ IDS DEST ",src=192.0.2.1:0", TARGET "192.0.2.2:5555 from 192.0.2.1" },
+		{ IDS "dest=[::2]:1,src=[::1]:0", TARGET "[::2]:1 from ::1" },
+		{ IDS "dest=[::2]:1,src=2001::1:0", TARGET "[::2]:1 from 2001::1:0" },
+		{ IDS DEST ",ch_count=0x10", TARGET "192.0.2.2:5555 times 16" },
 		{ IDS DEST ",ch_count=010", TARGET "192.0.2.2:5555 times 10" },
 		{ IDS DEST ",i_port_id=00112233445566778899AABBCCDDEEFF",
 		  TARGET "192.0.2.2:5555 as 00112233445566778899aabbccddeeff" },
@@ -77,10 +81,37 @@ static void reads_every_option(struct kunit *test)
 		expect_options(test, rows[i][0], rows[i][1]);
 }
 
+static void derives_the_ids_of_ib_srp(struct kunit *test)
+{
+	static const u8 gid[16] = { 0xfe, 0x80, [8] = 0xaa, [15] = 0xbb };
+	static const char *const rows[][2] = {
+		{ IDS DEST, "0000000000000000aa000000000000bb " TARGET },
+		{ IDS DEST ",initiator_ext=7", "0000000000000007aa000000000000bb " TARGET },
+		{ IDS DEST ",initiator_ext=7,io_class=FF00",
+		  "aa000000000000bb0000000000000007 00000000000000ff0002c90300a1b2c3 " },
+		{ "id_ext=1,ioc_guid=0005ad0000000002,initiator_ext=7," DEST,
+		  "000000000000000000000000000000cc 00000000000000010005ad0000000002 " },
+	};
+	char complaint[KSRP_COMPLAINT_SIZE], found[80];
+	u8 target_id[KSRP_PORT_ID_SIZE];
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(rows); i++) {
+		struct ksrp_options options = { .topspin_workarounds = true };
+
+		KUNIT_ASSERT_EQ(test, 0,
+				ksrp_parse_options(&init_net, rows[i][0], &options, complaint));
+		ksrp_options_derive_id(&options, gid, cpu_to_be64(0xcc));
+		ksrp_options_target_id(&options, target_id);
+		sprintf(found, "%16phN %16phN ", options.initiator_id, target_id);
+		KUNIT_EXPECT_STREQ(test, &found[0], rows[i][1]);
+	}
+}
+
 static void expect_complaint(struct kunit *test, const char *text, const char *part)
 {
 	char complaint[KSRP_COMPLAINT_SIZE] = "";
-	struct ksrp_options options;
+	struct ksrp_options options = {};
 
 	KUNIT_EXPECT_EQ_MSG(test, ksrp_parse_options(&init_net, text, &options, complaint),
 			    -EINVAL, "%s", text);
@@ -94,7 +125,16 @@ static void names_the_mistake(struct kunit *test)
 		{ "\n", "id_ext is missing" },
 		{ "id_ext=1," DEST, "ioc_guid is missing" },
 		{ IDS, "dest is missing" },
-		{ IDS DEST ",pkey=ffff", "unknown option 'pkey'" },
+		{ IDS DEST ",PKEY=ffff", "pkey is for a login by GID; write dest=" },
+		{ IDS "dgid=fe800000000000000002c90300a1b2c3", "write dest=" },
+		{ IDS DEST ",service_id=1", "write dest=" },
+		{ IDS DEST ",initiator_ext=1,i_port_id=00112233445566778899aabbccddeeff",
+		  "leave out initiator_ext" },
+		{ IDS DEST ",max_it_iu_size=63", "at least 64" },
+		{ "io_class=1", "io_class must be ff00 or 0100" },
+		{ "queue_size=0", "queue_size must be a number above 0" },
+		{ "tl_retry_count=1", "from 2 to 7" },
+		{ "cmd_sg_entries=256", "from 1 to 255" },
 		{ IDS DEST ",id=1", "unknown option 'id'" },
 		{ IDS DEST ",=1", "unknown option ''" },
 		{ IDS DEST ",\033[2J", "unknown option '\\e[2J'" },
@@ -159,6 +199,7 @@ static void refuses_a_page_of_text(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(spellings_agree),
 	KUNIT_CASE(reads_every_option),
+	KUNIT_CASE(derives_the_ids_of_ib_srp),
 	KUNIT_CASE(names_the_mistake),
 	KUNIT_CASE(refuses_a_page_of_text),
 	{}

@@ -8,6 +8,13 @@
 
 #define MUTATIONS	50000
 
+static const struct ksrp_terms terms = {
+	.initiator_id = { 1, [15] = 2 },
+	.target_id = { 3, [15] = 4 },
+	.max_iu = U32_MAX,
+	.max_immediate = SZ_8K,
+};
+
 static unsigned long seed = 1;
 module_param(seed, ulong, 0444);
 MODULE_PARM_DESC(seed, "Seed of the mutation test");
@@ -159,10 +166,12 @@ static void reads_grants(struct kunit *test)
 		int err;
 		struct ksrp_grant grant;
 	} rows[] = {
-		{ LOGIN_RSP("00000080", "00002044", "0006", "80"), 0, { 128, 8192 } },
-		{ LOGIN_RSP("00000080", "ffffffff", "0006", "80") ZERO, 0, { 128, 8192 } },
-		{ LOGIN_RSP("00000080", "00000180", "0002", "82"), 0, { 128, 332 } },
-		{ LOGIN_RSP("00000002", "00000040", "0002", "01"), 0, { 2, 0 } },
+		{ LOGIN_RSP("00000080", "00002044", "0006", "80"), 0, { 128, 8192, 19 } },
+		{ LOGIN_RSP("00000080", "ffffffff", "0006", "80") ZERO, 0, { 128, 8192, 19 } },
+		{ LOGIN_RSP("00000080", "00000180", "0002", "82"), 0, { 128, 332, 1 } },
+		{ LOGIN_RSP("00000080", "00000074", "0006", "00"), 0, { 128, 0, 3 } },
+		{ LOGIN_RSP("00000080", "00000040", "0006", "00"), 0, { 128, 0, 1 } },
+		{ LOGIN_RSP("00000002", "00000040", "0002", "01"), 0, { 2, 0, 1 } },
 		{ LOGIN_RSP("00000001", "00002044", "0006", "80"), -EPROTO },
 		{ LOGIN_RSP("80000000", "00002044", "0006", "80"), -EPROTO },
 		{ LOGIN_RSP("00000080", "0000003f", "0006", "80"), -EPROTO },
@@ -179,12 +188,13 @@ static void reads_grants(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(rows); i++) {
 		u8 *data = bytes(test, rows[i].hex, &length);
 
-		KUNIT_ASSERT_EQ_MSG(test, ksrp_decode_grant(data, length, &grant, &cause),
+		KUNIT_ASSERT_EQ_MSG(test, ksrp_decode_grant(data, length, &terms, &grant, &cause),
 				    rows[i].err, "%s", rows[i].hex);
 		if (rows[i].err)
 			continue;
 		KUNIT_EXPECT_EQ(test, grant.credits, rows[i].grant.credits);
 		KUNIT_EXPECT_EQ(test, grant.max_immediate, rows[i].grant.max_immediate);
+		KUNIT_EXPECT_EQ(test, grant.max_descriptors, rows[i].grant.max_descriptors);
 	}
 }
 
@@ -199,7 +209,7 @@ static void explains_refusals(struct kunit *test)
 		{ LOGIN_REJ("00010001"), -EBUSY, "disabled" },
 		{ LOGIN_REJ("00010002"), -EMSGSIZE, "size" },
 		{ LOGIN_REJ("00010003"), -ENXIO, "ioc_guid" },
-		{ LOGIN_REJ("00010004"), -EOPNOTSUPP, "descriptors" },
+		{ LOGIN_REJ("00010004"), -EOPNOTSUPP, "formats" },
 		{ LOGIN_REJ("00010005"), -EOPNOTSUPP, "one channel" },
 		{ LOGIN_REJ("00010006") ZERO, -EACCES, "ACL" },
 		{ LOGIN_REJ("deadbeef"), -ECONNREFUSED, "refuses the login" },
@@ -224,23 +234,32 @@ static void encodes(struct kunit *test)
 	static const u8 cdb[] = { READ_6, 0, 0, 1, 2, 0 };
 	static const struct scsi_lun lun = { { 0, 3 } };
 	struct ksrp_message request = { .opcode = SRP_CRED_REQ, .tag = TAG_VALUE };
+	const DAT_RMR_TRIPLET pieces[] = {
+		{ 0x1122334455667788, 1024, 0xaabbccdd },
+		{ 0x1122334455667788, 1024, 0xaabbccdd },
+	};
 	union ksrp_iu iu;
 
-#define COMMAND(format) \
-	"0200000000" format "0000" TAG ZERO LUN_3 ZERO "080000010200 0000" ZERO ZERO
+#define COUNTED(format, counts) \
+	"0200000000" format counts TAG ZERO LUN_3 ZERO "080000010200 0000" ZERO ZERO
+#define COMMAND(format) COUNTED(format, "0000")
+#define TABLE ZERO ZERO ZERO "00000020 00000800"
 #define BUFFER "1122334455667788 aabbccdd 00000400"
 
 	/* Nothing of an earlier IU may remain. */
 	memset(&iu, 0xff, sizeof(iu));
 	expect_bytes(test, &iu, ksrp_encode_command(&iu, TAG_VALUE, &lun, cdb, sizeof(cdb)),
 		     COMMAND("00"));
-	expect_bytes(test, &iu,
-		     ksrp_encode_buffer(&iu, DMA_FROM_DEVICE, 0x1122334455667788, 0xaabbccdd, 1024),
+	expect_bytes(test, &iu, ksrp_encode_buffer(&iu, DMA_FROM_DEVICE, pieces, 1),
 		     COMMAND("01") BUFFER);
-	expect_bytes(test, &iu,
-		     ksrp_encode_buffer(&iu, DMA_TO_DEVICE, 0x1122334455667788, 0xaabbccdd, 1024),
+	expect_bytes(test, &iu, ksrp_encode_buffer(&iu, DMA_TO_DEVICE, pieces, 1),
 		     COMMAND("10") BUFFER);
 	expect_bytes(test, &iu, ksrp_encode_immediate(&iu, 4096), COMMAND("30") "00001000");
+	expect_bytes(test, &iu, ksrp_encode_buffer(&iu, DMA_TO_DEVICE, pieces, 2),
+		     COUNTED("20", "0200") TABLE BUFFER BUFFER);
+	ksrp_encode_command(&iu, TAG_VALUE, &lun, cdb, sizeof(cdb));
+	expect_bytes(test, &iu, ksrp_encode_buffer(&iu, DMA_FROM_DEVICE, pieces, 2),
+		     COUNTED("02", "0002") TABLE BUFFER BUFFER);
 
 	memset(&iu, 0xff, sizeof(iu));
 	expect_bytes(test, &iu, ksrp_encode_management(&iu, 0, &lun, SRP_TSK_ABORT_TASK, TAG_VALUE),
@@ -254,17 +273,15 @@ static void encodes(struct kunit *test)
 
 static void encodes_logins(struct kunit *test)
 {
-	static const u8 ours[KSRP_PORT_ID_SIZE] = { 1, [15] = 2 };
-	static const u8 theirs[KSRP_PORT_ID_SIZE] = { 3, [15] = 4 };
 	struct srp_login_req_rdma login;
 
-#define LOGIN(flags) ZERO ZERO "0002" flags "00 00000180 01000000" ZERO ZERO "00000002" \
+#define LOGIN(flags) ZERO ZERO "0006" flags "00 00000180 01000000" ZERO ZERO "00000002" \
 	"03000000" ZERO ZERO "00000004 00340000" ZERO
 
 	memset(&login, 0xff, sizeof(login));
-	ksrp_encode_login(&login, ours, theirs, true);
+	ksrp_encode_login(&login, &terms, true);
 	expect_bytes(test, &login, sizeof(login), LOGIN("80"));
-	ksrp_encode_login(&login, ours, theirs, false);
+	ksrp_encode_login(&login, &terms, false);
 	expect_bytes(test, &login, sizeof(login), LOGIN("81"));
 }
 
@@ -303,8 +320,9 @@ static bool decode_safely(const u8 *data, size_t length, unsigned int *accepted)
 		return false;
 
 	cause = NULL;
-	if (ksrp_decode_grant(data, length, &grant, &cause) ?
-	    !cause : grant.credits < 2 || grant.max_immediate > SZ_8K)
+	if (ksrp_decode_grant(data, length, &terms, &grant, &cause) ?
+	    !cause : grant.credits < 2 || grant.max_immediate > SZ_8K ||
+		     grant.max_descriptors - 1 >= KSRP_MAX_DESCRIPTORS)
 		return false;
 
 	cause = NULL;

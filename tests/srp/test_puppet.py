@@ -199,6 +199,63 @@ def check_error_handling(guest, puppet):
         assert "no answer to task management" in log and "resetting" not in log, log
 
 
+def check_patience(guest, puppet):
+    host = puppet.host
+    host.set_timeout(1)
+    puppet.set(abort_code=0, reset_code=0)
+    logout = f"send=8000000000000004{REQUEST_TAG}"
+
+    def start_outage():
+        mark = guest.mark()
+        reader = guest.start(puppet.script(next=logout, login="c2") + puppet.read_script)
+        guest.wait_for("cannot reconnect", mark)
+        return reader
+
+    def end_outage(reader, **parameters):
+        assert reader.status is None, reader.output
+        puppet.set(**parameters, login="")
+        reader.wait()
+        assert puppet.data == DISK
+
+    with step("by default a command waits, and is retried after the target's unit attention"):
+        reader = start_outage()
+        # More than ib_srp's fast_io_fail_tmo, and than six times the command's timeout
+        time.sleep(16)
+        sense = sense_data(key=6, asc=0x29)
+        end_outage(reader, next="reply=" + rsp(flags=SNSVALID, status=CHECK_CONDITION,
+                                               sense=len(sense), data=sense))
+
+    with step("with both timers off it waits too"):
+        host.set(dev_loss_tmo="off")
+        reader = start_outage()
+        time.sleep(2)
+        end_outage(reader)
+
+    with step("it outlasts more losses than it has retries"):
+        host.set_timeout(30)
+        logins = puppet.count("logins")
+        puppet.read(repeats=7, next=logout)
+        assert puppet.count("logins") == logins + 8
+
+    with step("a target that returns late is found before dev_loss_tmo"):
+        host.set(dev_loss_tmo=8, reconnect_delay=100)
+        time.sleep(2)
+        end_outage(start_outage())
+
+
+def check_lost_scan(guest, puppet):
+    with step("a scan that a loss has spoilt is repeated"):
+        guest.run("echo 1 >/sys/module/kdapl_srp/parameters/fast_io_fail_tmo")
+        mark = guest.mark()
+        adding = guest.start(puppet.script(repeats=3, next=f"send=8000000000000004{REQUEST_TAG}")
+                             + f"echo {puppet.words} >{rig.CLASS}/add_target")
+        guest.wait_for("connection lost", mark)
+        puppet.set(login="c2")
+        adding.wait()
+        puppet.set(repeats=0, next="", login="")
+        rig.Host(guest, luns=1).delete()
+
+
 RIG = {"build": ["clients/srp", "tests/srp"], "guest_packages": ["sg3-utils"]}
 
 
@@ -210,7 +267,9 @@ def misbehaviour(guest):
     check_keys(guest, puppet)
     check_requests(guest, puppet)
     check_error_handling(guest, puppet)
+    check_patience(guest, puppet)
     puppet.host.delete()
+    check_lost_scan(guest, puppet)
 
 
 @guest_test(kernels=["plain"], devices=["siw"], **RIG)

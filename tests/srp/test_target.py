@@ -1,26 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The SRP initiator against ib_srpt in a second guest."""
 
-import ipaddress
 import re
 
 from harness import guest_test, step
+from harness.link import prepare_link
+from strict import layer
 
-from . import disk, rig
+from . import disk, rig, setups
 from .faults import FAULTS
 from .rig import CLASS, GUID, PORT_ID, Churn, Target, add, expect_refusal, words
 
-RIG = {"build": ["clients/srp"], "guest_packages": ["fio", "sg3-utils", "e2fsprogs"]}
-
-
-def port_id_of(address):
-    mapped = address if ":" in address else f"::ffff:{address}"
-    return ipaddress.IPv6Address(mapped).packed.hex()
+RIG = {"build": ["clients/srp"],
+       "guest_packages": ["fio", "sg3-utils", "e2fsprogs", "lsscsi"]}
 
 
 def check_refusals(guest, target):
     with step("a wrong option or a refused login gives an errno and one line"):
-        expect_refusal(guest, words(target.dest, pkey="ffff"), "Invalid argument", "'pkey'")
+        expect_refusal(guest, words(target.dest, pkey="ffff"), "Invalid argument", "write dest=")
         expect_refusal(guest, words(target.dest, id_ext="1"), "No such device", "id_ext")
         expect_refusal(guest, words(target.dest.replace(":5555", ":5556")),
                        "Connection refused", "listens")
@@ -72,7 +69,6 @@ def check_late_send(guest, target, host):
 
 
 def check_recovery(guest, target, host):
-    host.set(fast_io_fail_tmo="off")
     churn = Churn(host)
     for name, fault in FAULTS.items():
         with step(f"I/O goes on after {name}"):
@@ -103,7 +99,6 @@ def check_timers(guest, target, host):
 
     with step("deletion does not wait for a lost target"):
         host = add(guest, words(target.dest))
-        host.set(fast_io_fail_tmo="off")
         target.enable(False)
         host.await_state("blocked")
         host.delete()
@@ -129,19 +124,24 @@ def check_removal(guest, target):
 
 @guest_test(kernels=["stock-6.1", "plain"], peer="same", **RIG)
 def service(guest, peer):
-    rig.prepare_link(guest, peer)
+    prepare_link(guest, peer)
     addresses = [guest.address6] + [guest.address] * (guest.device == "rxe")
-    target = Target(peer, acls=[PORT_ID, *map(port_id_of, addresses)])
+    own_id = setups.default_port_id(guest)
+    target = Target(peer, acls=[PORT_ID, own_id, setups.default_port_id(guest, setups.EXTENSION)])
     guest.run("modprobe ib_srp")
     rig.load(guest)
     check_refusals(guest, target)
 
-    with step("over each IP version, the default port ID is the source address"):
+    with step("over each IP version, the default port ID comes from the GID"):
         for address in addresses:
             dest = rig.dest(peer, ipv6=":" in address)
             host = add(guest, words(dest, i_port_id=None, src=address, ch_count=1))
-            assert host.read("dest", "i_port_id", "ch_count") == [dest, port_id_of(address), "1"]
+            assert host.read("dest", "i_port_id", "ch_count") == [dest, own_id, "1"]
             host.delete()
+
+    if guest.kernel.flavour == "plain" and guest.device == "rxe":
+        setups.same_line(guest, target)
+        setups.parameters(guest, target)
 
     with step("a target is listed, with a channel through kDAPL for each hardware queue"):
         host = add(guest, f" DEST = {target.dest}, id_ext=0x{GUID.upper()} ioc_guid={GUID},"
@@ -165,7 +165,7 @@ def service(guest, peer):
 
 @guest_test(kernels=["debug"], devices=["rxe"], peer="plain", **RIG)
 def sanitized(guest, peer):
-    rig.prepare_link(guest, peer)
+    prepare_link(guest, peer)
     target = Target(peer)
     rig.load(guest)
     host = add(guest, words(target.dest))
@@ -173,3 +173,20 @@ def sanitized(guest, peer):
     check_recovery(guest, target, host)
     host.delete()
     check_removal(guest, target)
+    rig.load(guest)
+    setups.unplug(guest, target)
+
+
+@guest_test(kernels=["plain"], devices=["rxe"], peer="plain", cmdline=layer.CMDLINE,
+            build=["clients/srp", "tests/strict"], guest_packages=RIG["guest_packages"])
+def bounced(guest, peer):
+    prepare_link(guest, peer)
+    target = Target(peer)
+    guest.adapter = layer.cover(guest)
+    rig.load(guest)
+    host = add(guest, words(target.dest))
+    with step("fio verifies all sizes and alignments through bounce buffers"):
+        mark = guest.mark()
+        disk.fio(host, target)
+        assert not rig.logged(guest.log(mark))
+    host.delete()
