@@ -38,7 +38,8 @@ size_t kdnfs_bc_maxpayload(struct rpc_xprt *rpc)
 {
 	struct kdnfs_thresholds *thresholds = &kdnfs_xprt(rpc)->thresholds;
 
-	return min(thresholds->send, thresholds->receive) - RPCRDMA_HDRLEN_MIN;
+	return min_t(size_t, min(thresholds->send, thresholds->receive),
+		     sizeof_field(struct callback, reply)) - RPCRDMA_HDRLEN_MIN;
 }
 
 unsigned int kdnfs_bc_num_slots(struct rpc_xprt *rpc)

@@ -3,6 +3,7 @@
 
 #include <linux/sunrpc/auth.h>
 
+#include "trace.h"
 #include "transport.h"
 
 /*
@@ -11,13 +12,21 @@
  */
 #define LATE_REPLY_WAIT	(HZ / 2)
 
+/* sunrpc counts its XIDs up in host byte order. */
+static struct hlist_head *bucket(struct kdnfs_conn *conn, __be32 xid)
+{
+	return &conn->calls[(__force u32)xid & (conn->nr_buckets - 1)];
+}
+
 struct kdnfs_call *kdnfs_find_call(struct kdnfs_conn *conn, __be32 xid)
 {
 	struct kdnfs_call *call;
 
 	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
 
-	hash_for_each_possible(conn->calls, call, node, (__force u32)xid)
+	if (!conn->calls)
+		return NULL;
+	hlist_for_each_entry(call, bucket(conn, xid), node)
 		if (call->xid == xid)
 			return call;
 	return NULL;
@@ -32,29 +41,42 @@ void kdnfs_fail_rpc(struct rpc_rqst *rqst)
 	xprt_complete_rqst(rqst->rq_task, 0);
 }
 
-static bool has_room(struct kdnfs_conn *conn)
+/* Returns as kdnfs_pools_check() does. Pools grow only for calls that could be sent. */
+static int check_room(struct kdnfs_conn *conn, bool bounce)
 {
-	return conn->in_flight < conn->credits &&
-	       !hlist_empty(&conn->idle_calls) &&
-	       kfifo_len(&conn->idle_lmrs) >= KDNFS_CALL_LMRS &&
-	       kdnfs_can_post(conn);
+	if (conn->in_flight >= conn->credits || !kdnfs_can_post(conn))
+		return -ENOBUFS;
+	return kdnfs_pools_check(conn, bounce);
 }
 
 /* The call stays on the idle list, from which only the sender takes. */
-static struct kdnfs_call *pick_call(struct kdnfs_conn *conn, __be32 xid)
+static struct kdnfs_call *take_idle(struct kdnfs_conn *conn, bool bounce)
+{
+	struct kdnfs_call *call = hlist_entry(conn->idle_calls.first, typeof(*call), node);
+
+	if (bounce) {
+		call->bounce = conn->idle_bounces.first;
+		__hlist_del(call->bounce);
+		/* A server that claims bytes it never wrote must not get us to copy a pointer. */
+		memset(call->bounce, 0, sizeof(struct hlist_node));
+	}
+	return call;
+}
+
+static struct kdnfs_call *pick_call(struct kdnfs_conn *conn, __be32 xid, bool bounce)
 {
 	struct rpc_xprt *rpc = &conn->xprt->rpc;
 	struct kdnfs_call *call = ERR_PTR(-EAGAIN);
 	const char *trouble = NULL;
-
-	kdnfs_grow_pools(conn);
+	int err;
 
 	spin_lock(&rpc->queue_lock);
+	err = check_room(conn, bounce);
 	if (kdnfs_find_call(conn, xid))
 		trouble = "a call must be sent again";
-	else if (has_room(conn))
-		call = hlist_entry(conn->idle_calls.first, typeof(*call), node);
-	else if (conn->abandoned > conn->in_flight / 2)
+	else if (!err)
+		call = take_idle(conn, bounce);
+	else if (err == -ENOBUFS && conn->abandoned > conn->in_flight / 2)
 		trouble = "interrupted calls hold the credits";
 	else
 		xprt_wait_for_buffer_space(rpc);
@@ -68,10 +90,11 @@ static void enter_call(struct kdnfs_conn *conn, struct kdnfs_call *call,
 {
 	spin_lock(&conn->xprt->rpc.queue_lock);
 	hlist_del(&call->node);
-	hash_add(conn->calls, &call->node, (__force u32)call->xid);
+	hlist_add_head(&call->node, bucket(conn, call->xid));
 	call->abandoned = abandoned;
 	conn->abandoned += abandoned;
 	conn->in_flight++;
+	kdnfs_probe_watch(conn);
 	spin_unlock(&conn->xprt->rpc.queue_lock);
 }
 
@@ -104,25 +127,34 @@ static enum kdnfs_chunk_kind choose_chunk(const struct xdr_buf *buf, size_t len,
 	return KDNFS_CHUNK_MESSAGE;
 }
 
-static void choose_chunks(struct kdnfs_xprt *xprt, struct kdnfs_call *call,
+/* Integrity and privacy cover the message as a whole. */
+static bool is_divisible(const struct rpc_rqst *rqst)
+{
+	return !test_bit(RPCAUTH_AUTH_DATATOUCH, &rqst->rq_cred->cr_auth->au_flags);
+}
+
+static enum kdnfs_chunk_kind choose_sink(struct kdnfs_conn *conn, const struct rpc_rqst *rqst)
+{
+	const struct xdr_buf *in = &rqst->rq_rcv_buf;
+
+	return choose_chunk(in, in->buflen,
+			    conn->xprt->thresholds.receive - RPCRDMA_HDRLEN_MIN,
+			    KDNFS_SINK_SIZE(conn->chunk_segments),
+			    is_divisible(rqst) && in->flags & XDRBUF_READ);
+}
+
+static void choose_source(struct kdnfs_conn *conn, struct kdnfs_call *call,
 			  const struct rpc_rqst *rqst)
 {
-	const struct xdr_buf *out = &rqst->rq_snd_buf, *in = &rqst->rq_rcv_buf;
+	size_t room = conn->xprt->thresholds.send - RPCRDMA_HDRLEN_MIN;
 	struct kdnfs_chunk *source = &call->source.chunk;
-	struct kdnfs_chunk *sink = &call->sink.chunk;
-	/* Integrity and privacy cover the message as a whole. */
-	bool divisible = !test_bit(RPCAUTH_AUTH_DATATOUCH,
-				   &rqst->rq_cred->cr_auth->au_flags);
-	size_t room;
+	const struct xdr_buf *out = &rqst->rq_snd_buf;
 
-	room = xprt->thresholds.receive - RPCRDMA_HDRLEN_MIN;
-	sink->kind = choose_chunk(in, in->buflen, room, KDNFS_SINK_SIZE,
-				  divisible && in->flags & XDRBUF_READ);
-
-	room = xprt->thresholds.send - RPCRDMA_HDRLEN_MIN -
-	       (sink->kind ? KDNFS_SINK_SIZE : 0);
-	source->kind = choose_chunk(out, out->len, room, KDNFS_SOURCE_SIZE,
-				    divisible && out->flags & XDRBUF_WRITE);
+	if (call->sink.chunk.kind)
+		room -= KDNFS_SINK_SIZE(conn->chunk_segments);
+	source->kind = choose_chunk(out, out->len, room,
+				    KDNFS_SOURCE_SIZE(conn->chunk_segments),
+				    is_divisible(rqst) && out->flags & XDRBUF_WRITE);
 	source->position =
 		source->kind == KDNFS_CHUNK_PAYLOAD ? out->head->iov_len : 0;
 }
@@ -157,7 +189,7 @@ static size_t compose(struct kdnfs_conn *conn, const struct kdnfs_call *call,
 	void *message = kdnfs_send_buffer(conn)->data;
 	size_t header, copied;
 
-	header = kdnfs_encode_header(message, call->xid, KDNFS_CREDITS, source,
+	header = kdnfs_encode_header(message, call->xid, conn->max_credits, source,
 				     sink);
 	copied = copy_inline(message + header, &rqst->rq_snd_buf, source);
 
@@ -192,19 +224,23 @@ static int refuse(struct kdnfs_xprt *xprt, struct rpc_rqst *rqst)
 
 int kdnfs_send_call(struct kdnfs_conn *conn, struct rpc_rqst *rqst)
 {
-	struct kdnfs_call *call = pick_call(conn, rqst->rq_xid);
+	enum kdnfs_chunk_kind sink = choose_sink(conn, rqst);
+	struct kdnfs_call *call;
 	size_t len;
 	int err;
 
+	call = pick_call(conn, rqst->rq_xid, sink == KDNFS_CHUNK_MESSAGE &&
+			 rqst->rq_rcv_buf.buflen <= KDNFS_BOUNCE_SIZE);
 	if (IS_ERR(call))
 		return PTR_ERR(call);
 	call->xid = rqst->rq_xid;
-	choose_chunks(conn->xprt, call, rqst);
+	call->sink.chunk.kind = sink;
+	choose_source(conn, call, rqst);
 
 	if (kdnfs_call_has_windows(call)) {
 		err = kdnfs_windows_map(conn, call, rqst);
 		if (err)
-			goto not_sent;
+			goto not_mapped;
 		err = kdnfs_windows_open(conn, call);
 		if (err)
 			goto half_open;
@@ -212,16 +248,27 @@ int kdnfs_send_call(struct kdnfs_conn *conn, struct rpc_rqst *rqst)
 
 	len = compose(conn, call, rqst);
 	rqst->rq_xtime = ktime_get();
+	trace_kdapl_nfs_call(call, len);
 	/* From here on the call is the upcall's. */
 	enter_call(conn, call, false);
 	return kdnfs_post_send(conn, len);
 
+not_mapped:
+	spin_lock(&conn->xprt->rpc.queue_lock);
+	kdnfs_windows_recycle(conn, call);
+	spin_unlock(&conn->xprt->rpc.queue_lock);
+	goto not_sent;
 half_open:
 	/* The RPC must find the call, to wait for its windows to shut. */
 	enter_call(conn, call, true);
 	kdnfs_drop(conn->xprt, "memory could not be registered");
 not_sent:
 	return err == -EMSGSIZE ? refuse(conn->xprt, rqst) : err;
+}
+
+static bool exposes_rpc(const struct kdnfs_call *call)
+{
+	return call->source.chunk.kind || (call->sink.chunk.kind && !call->bounce);
 }
 
 /* Returns whether the RPC's memory is out of the server's reach. */
@@ -236,7 +283,7 @@ static bool let_go(struct kdnfs_xprt *xprt, __be32 xid)
 	if (call) {
 		xprt->conn->abandoned += !call->abandoned;
 		call->abandoned = true;
-		safe = !kdnfs_call_has_windows(call) || xprt->conn->closed;
+		safe = !exposes_rpc(call) || xprt->conn->closed;
 	}
 	spin_unlock(&xprt->rpc.queue_lock);
 

@@ -1,28 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A connection's life, its buffers and pools, and its events. */
+/* A connection's life, its posts and its events. */
 
+#include <linux/net.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "trace.h"
 #include "transport.h"
 
-#define ROUTE_TIMEOUT_US	(5 * USEC_PER_SEC)
+#define ROUTE_TIMEOUT_US	(3 * USEC_PER_SEC)
 #define CONNECT_TIMEOUT_US	(10 * USEC_PER_SEC)
 
 /* One Send's completion frees all the buffers before it. */
-#define SIGNAL_INTERVAL		(KDNFS_POSTS / 4)
+#define SIGNAL_INTERVAL		(KDNFS_SENDS / 2)
 
-/* Each LMR may have an invalidation queued, beside what the sender posts. */
-#define REQUEST_DEPTH		(KDNFS_POSTS + KDNFS_LMRS)
+/* Beside the sender's posts and one probe, each LMR may have an invalidation queued. */
+#define OTHER_REQUESTS		(KDNFS_POSTS + 1)
+
+/*
+ * A message's head and tail take a segment each. So do its first and last page, where
+ * a bounce buffer does not keep their offsets.
+ */
+#define LOOSE_SEGMENTS		4
 
 /* Has sunrpc close the connection, and send its RPCs again on a new one. */
 int kdnfs_drop(struct kdnfs_xprt *xprt, const char *why)
 {
 	struct rpc_xprt *rpc = &xprt->rpc;
 
-	if (xprt_connected(rpc) && !test_bit(XPRT_CLOSE_WAIT, &rpc->state))
+	if (xprt_connected(rpc) && !test_bit(XPRT_CLOSE_WAIT, &rpc->state)) {
+		trace_kdapl_nfs_drop(xprt, why);
 		pr_notice_ratelimited("%pISpc: reconnecting: %s\n", &rpc->addr,
 				      why);
+	}
 	xprt_force_disconnect(rpc);
 	return -ENOTCONN;
 }
@@ -40,7 +50,7 @@ static DAT_LMR_TRIPLET segment_of(struct kdnfs_conn *conn,
 DAT_RETURN kdnfs_post_receive(struct kdnfs_conn *conn,
 			      struct kdnfs_buffer *buffer)
 {
-	DAT_LMR_TRIPLET segment = segment_of(conn, buffer, KDNFS_INLINE_SIZE);
+	DAT_LMR_TRIPLET segment = segment_of(conn, buffer, conn->offer.receive);
 	bool defer = ++conn->receives_posted % KDNFS_RECEIVE_BATCH;
 
 	return dat_ep_post_recv(conn->ep, 1, &segment,
@@ -54,7 +64,8 @@ bool kdnfs_can_post(struct kdnfs_conn *conn)
 {
 	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
 
-	if (conn->posts - conn->posts_done + KDNFS_CALL_LMRS < KDNFS_POSTS)
+	if (conn->posts - conn->posts_done + kdnfs_call_lmrs(conn) < KDNFS_POSTS &&
+	    conn->sent - conn->sent_done < KDNFS_SENDS)
 		return true;
 	conn->xprt->stats.send_queue_waits++;
 	return false;
@@ -68,8 +79,11 @@ int kdnfs_post_send(struct kdnfs_conn *conn, size_t len)
 {
 	DAT_LMR_TRIPLET segment = segment_of(conn, kdnfs_send_buffer(conn), len);
 	DAT_COMPLETION_FLAGS flags = DAT_COMPLETION_SUPPRESS_FLAG;
-	DAT_DTO_COOKIE cookie = { .as_64 = ++conn->posts };
+	DAT_DTO_COOKIE cookie;
 
+	conn->sent++;
+	conn->posts++;
+	cookie.as_64 = (u64)conn->sent << 32 | conn->posts;
 	if (conn->posts - conn->last_signalled >= SIGNAL_INTERVAL) {
 		conn->last_signalled = conn->posts;
 		flags = DAT_COMPLETION_DEFAULT_FLAG;
@@ -79,12 +93,13 @@ int kdnfs_post_send(struct kdnfs_conn *conn, size_t len)
 	return 0;
 }
 
-static void sends_done(struct kdnfs_conn *conn, u32 posts)
+static void sends_done(struct kdnfs_conn *conn, u64 cookie)
 {
 	struct rpc_xprt *rpc = &conn->xprt->rpc;
 
 	spin_lock(&rpc->queue_lock);
-	conn->posts_done = posts;
+	conn->posts_done = lower_32_bits(cookie);
+	conn->sent_done = upper_32_bits(cookie);
 	spin_unlock(&rpc->queue_lock);
 	xprt_write_space(rpc);
 }
@@ -96,15 +111,18 @@ static void transfer_done(struct kdnfs_conn *conn,
 	if (dto->status != DAT_DTO_SUCCESS)
 		return;
 
+	WRITE_ONCE(conn->events, conn->events + 1);
 	if (dto->operation == DAT_DTO_SEND)
 		sends_done(conn, dto->user_cookie.as_64);
+	else if (dto->operation == DAT_DTO_RDMA_WRITE)
+		WRITE_ONCE(conn->probing, false);
 	else if (dto->operation == DAT_DTO_LMR_INVALIDATE)
 		kdnfs_finish_call(conn, dto->user_cookie.as_ptr);
 	else
 		kdnfs_receive(conn, dto);
 }
 
-/* sunrpc retries after these errors; any other would fail a hard mount's RPC. */
+/* After these errors sunrpc retries a hard mount's RPC, and mount.nfs the mount. */
 static int attempt_error(const DAT_EVENT *event)
 {
 	if (dat_event_reject_reason(event) == DAT_REJECT_STALE_CONNECTION)
@@ -113,15 +131,12 @@ static int attempt_error(const DAT_EVENT *event)
 	switch (event->event_number) {
 	case DAT_CONNECTION_EVENT_ESTABLISHED:
 		return 0;
-	case DAT_CONNECTION_EVENT_PEER_REJECTED:
-	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
-		return -ECONNREFUSED;
 	case DAT_CONNECTION_EVENT_TIMED_OUT:
 		return -ETIMEDOUT;
 	case DAT_CONNECTION_EVENT_UNREACHABLE:
 		return -EHOSTUNREACH;
 	default:
-		return -ECONNABORTED;
+		return -ECONNREFUSED;
 	}
 }
 
@@ -134,7 +149,7 @@ static void attempt_done(struct kdnfs_conn *conn, const DAT_EVENT *event)
 	if (!conn->attempt_error)
 		conn->xprt->thresholds =
 			kdnfs_decode_private(data->private_data,
-					     data->private_data_size);
+					     data->private_data_size, &conn->offer);
 	complete(&conn->attempt_over);
 }
 
@@ -152,105 +167,28 @@ static void upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
 		kdnfs_drop(conn->xprt, "the connection broke");
 }
 
-static int add_call(struct kdnfs_conn *conn)
-{
-	struct kdnfs_call *call;
-
-	call = kvzalloc(sizeof(*call), GFP_KERNEL | __GFP_NOWARN);
-	if (!call)
-		return -ENOMEM;
-
-	spin_lock(&conn->xprt->rpc.queue_lock);
-	hlist_add_head(&call->node, &conn->idle_calls);
-	spin_unlock(&conn->xprt->rpc.queue_lock);
-	return 0;
-}
-
-static int add_lmr(struct kdnfs_conn *conn)
-{
-	DAT_LMR_HANDLE lmr;
-	DAT_RETURN ret;
-
-	if (conn->lmr_count == KDNFS_LMRS)
-		return -ENOSPC;
-	ret = dat_lmr_allocate(conn->ia, conn->pz, conn->lmr_pages,
-			       DAT_LMR_SCOPE_PZ, &lmr);
-	if (ret)
-		return dat_to_errno(ret);
-
-	conn->lmr_count++;
-	conn->xprt->stats.lmrs_allocated++;
-	spin_lock(&conn->xprt->rpc.queue_lock);
-	kfifo_put(&conn->idle_lmrs, lmr);
-	spin_unlock(&conn->xprt->rpc.queue_lock);
-	return 0;
-}
-
-/*
- * Provides for one more call. A connection starts with enough for one, so when
- * this fails later the sender can wait for an earlier call to end instead.
- */
-int kdnfs_grow_pools(struct kdnfs_conn *conn)
-{
-	unsigned int scope = memalloc_noio_save();
-	int err = 0;
-
-	if (hlist_empty(&conn->idle_calls))
-		err = add_call(conn);
-	while (!err && kfifo_len(&conn->idle_lmrs) < KDNFS_CALL_LMRS)
-		err = add_lmr(conn);
-
-	memalloc_noio_restore(scope);
-	return err;
-}
-
-static int create_buffers(struct kdnfs_conn *conn, struct kdnfs_buffer *buffers,
-			  size_t count, enum dma_data_direction direction)
-{
-	struct kdnfs_buffer *buffer;
-	DAT_RETURN ret;
-
-	for (buffer = buffers; buffer < buffers + count; buffer++) {
-		buffer->data = kzalloc(KDNFS_INLINE_SIZE, GFP_KERNEL);
-		if (!buffer->data)
-			return -ENOMEM;
-		ret = dat_ia_map_page(conn->ia, virt_to_page(buffer->data),
-				      offset_in_page(buffer->data),
-				      KDNFS_INLINE_SIZE, direction,
-				      &buffer->mapping);
-		if (ret)
-			return dat_to_errno(ret);
-	}
-	return 0;
-}
-
-static DAT_RETURN create_endpoint(struct kdnfs_conn *conn)
+static DAT_RETURN create_endpoint(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter)
 {
 	DAT_UPCALL_OBJECT handler = { conn, upcall };
 	DAT_EP_ATTR attr = {
 		.service_type = DAT_SERVICE_TYPE_RC,
-		.max_message_size = KDNFS_INLINE_SIZE,
-		.max_recv_dtos = KDNFS_RECEIVES,
-		.max_request_dtos = REQUEST_DEPTH,
+		.max_message_size = max(conn->offer.send, conn->offer.receive),
+		.max_recv_dtos = kdnfs_receives(conn),
+		.max_request_dtos = OTHER_REQUESTS + conn->max_lmrs,
 		.max_recv_iov = 1,
 		.max_request_iov = 1,
+		.max_rdma_read_in = min_t(DAT_COUNT, conn->max_credits,
+					  adapter->max_rdma_read_per_ep_in),
 	};
-	DAT_IA_ATTR adapter;
 	DAT_EVD_HANDLE evd;
 	DAT_RETURN ret;
-
-	ret = dat_ia_query(conn->ia, NULL, DAT_IA_FIELD_ALL, &adapter, 0, NULL);
-	if (ret)
-		return ret;
-	attr.max_rdma_read_in = min_t(DAT_COUNT, KDNFS_CREDITS,
-				      adapter.max_rdma_read_per_ep_in);
 
 	ret = dat_pz_create(conn->ia, &conn->pz);
 	if (ret)
 		return ret;
 
 	/* sunrpc takes its locks without blocking softirqs. */
-	ret = dat_evd_kcreate_ex(conn->ia, KDNFS_RECEIVES,
+	ret = dat_evd_kcreate_ex(conn->ia, attr.max_recv_dtos,
 				 DAT_UPCALL_SINGLE_INSTANCE, &handler,
 				 DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
 				 DAT_EVD_CONTEXT_PROCESS, DAT_COMP_VECTOR_ANY,
@@ -261,100 +199,110 @@ static DAT_RETURN create_endpoint(struct kdnfs_conn *conn)
 	return dat_ep_create(conn->ia, conn->pz, evd, evd, evd, &attr, &conn->ep);
 }
 
-static DAT_RETURN learn_limits(struct kdnfs_conn *conn)
+/* Returns -EMSGSIZE if the device cannot carry what the mounts are used to. */
+static int fit_device(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter,
+		      const struct dat_ia_limits *limits)
 {
-	struct dat_ia_limits limits;
-	DAT_LMR_HANDLE reserved;
-	DAT_RETURN ret;
+	/* Both queues share a CQ. */
+	unsigned int depth = min(adapter->max_dto_per_ep, adapter->max_evd_qlen / 2);
+	struct rpc_xprt *rpc = &conn->xprt->rpc;
+	size_t payload;
 
-	ret = dat_ia_query_limits(conn->ia, &limits);
-	if (ret)
-		return ret;
-	conn->lmr_pages = min_t(DAT_COUNT, limits.max_key_pages,
-				KDNFS_PAYLOAD_PAGES);
+	conn->lmr_pages = min_t(DAT_COUNT, limits->max_key_pages, KDNFS_MAX_PAYLOAD / PAGE_SIZE);
+	conn->chunk_segments = min_t(unsigned int, KDNFS_CHUNK_SEGMENTS, LOOSE_SEGMENTS +
+				     DIV_ROUND_UP(KDNFS_PAYLOAD_PAGES, conn->lmr_pages));
+	if (depth < OTHER_REQUESTS + kdnfs_call_lmrs(conn))
+		return -ENOSPC;
+	conn->max_credits = min(rpc->max_reqs, depth - KDNFS_SPARE_RECEIVES);
+	conn->max_lmrs = min_t(unsigned int, depth - OTHER_REQUESTS,
+			       2 * conn->max_credits + kdnfs_call_lmrs(conn));
 
-	/* A message's head, its tail and an unaligned end take a segment each. */
-	conn->xprt->rpc.max_payload =
-		min_t(size_t, KDNFS_MAX_PAYLOAD,
-		      (KDNFS_CHUNK_SEGMENTS - 3) * conn->lmr_pages * PAGE_SIZE);
-
-	return dat_ia_reserved_lmr(conn->ia, &reserved, &conn->local_key);
+	/* NFS fixes rsize and wsize at the mount, so only the first device has a say. */
+	payload = ((conn->chunk_segments - LOOSE_SEGMENTS) * conn->lmr_pages - 2) * PAGE_SIZE;
+	payload = min_t(size_t, payload, KDNFS_MAX_PAYLOAD);
+	if (!rpc->stat.connect_count)
+		rpc->max_payload = payload;
+	return payload < rpc->max_payload ? -EMSGSIZE : 0;
 }
 
 static int equip(struct kdnfs_conn *conn)
 {
+	struct dat_ia_limits limits;
+	DAT_LMR_HANDLE reserved;
+	DAT_IA_ATTR adapter;
 	unsigned int i;
 	int err;
 
-	err = dat_to_errno(learn_limits(conn) ?: create_endpoint(conn)) ?:
-	      create_buffers(conn, conn->sends, KDNFS_POSTS, DMA_TO_DEVICE) ?:
-	      create_buffers(conn, conn->receives, KDNFS_RECEIVES,
-			     DMA_FROM_DEVICE) ?:
-	      kdnfs_grow_pools(conn);
+	err = dat_to_errno(dat_ia_query(conn->ia, NULL, DAT_IA_FIELD_ALL, &adapter, 0, NULL) ?:
+			   dat_ia_query_limits(conn->ia, &limits) ?:
+			   dat_ia_reserved_lmr(conn->ia, &reserved, &conn->local_key)) ?:
+	      fit_device(conn, &adapter, &limits) ?:
+	      dat_to_errno(create_endpoint(conn, &adapter)) ?:
+	      kdnfs_pools_create(conn);
 
-	for (i = 0; !err && i < KDNFS_RECEIVES; i++)
+	for (i = 0; !err && i < kdnfs_receives(conn); i++)
 		err = dat_to_errno(kdnfs_post_receive(conn, &conn->receives[i]));
 	return err;
 }
 
+/*
+ * sunrpc may fail even a hard mount's RPCs after -ENETUNREACH, so that a container
+ * that has lost its network can end. Say it only when TCP would: without a route.
+ */
+static int route_error(struct rpc_xprt *rpc)
+{
+	struct socket *socket;
+	int err;
+
+	if (sock_create_kern(rpc->xprt_net, rpc->addr.ss_family, SOCK_DGRAM, 0, &socket))
+		return -EHOSTUNREACH;
+	err = kernel_connect(socket, (void *)&rpc->addr, rpc->addrlen, 0);
+	sock_release(socket);
+	return err == -ENETUNREACH ? err : -EHOSTUNREACH;
+}
+
+/* Logs the cause of a failed attempt, unless it is that of the one before. */
+static void report(struct kdnfs_xprt *xprt, const char *trouble, int err)
+{
+	if (trouble && (trouble != xprt->trouble || err != xprt->trouble_err))
+		pr_notice_ratelimited("%pISpc: %s: %pe\n", &xprt->rpc.addr, trouble,
+				      ERR_PTR(err));
+	xprt->trouble = trouble;
+	xprt->trouble_err = err;
+	trace_kdapl_nfs_connect(xprt, err);
+}
+
 static int establish(struct kdnfs_conn *conn)
 {
-	struct rpc_xprt *rpc = &conn->xprt->rpc;
-	struct sockaddr *server = (struct sockaddr *)&rpc->addr;
+	struct kdnfs_xprt *xprt = conn->xprt;
+	struct sockaddr *server = (struct sockaddr *)&xprt->rpc.addr;
 	/* Whatever befalls the adapter also breaks the connection. */
 	DAT_EVD_HANDLE no_async_evd = DAT_EVD_ASYNC_EXISTS;
 	struct rpcrdma_connect_private greeting;
 	int err;
 
-	err = dat_to_errno(dat_ia_open_route(rpc->xprt_net, NULL, server,
+	err = dat_to_errno(dat_ia_open_route(xprt->rpc.xprt_net, NULL, server,
 					     ROUTE_TIMEOUT_US, 0, &no_async_evd,
 					     &conn->ia));
 	if (err) {
-		pr_notice_ratelimited("%pISpc: no RDMA device leads there: %pe\n",
-				      server, ERR_PTR(err));
-		return -ENETUNREACH;
+		report(xprt, "no RDMA device leads there", err);
+		return err == -ENOMEM ? -ENOBUFS : route_error(&xprt->rpc);
 	}
 
-	kdnfs_encode_private(&greeting);
+	kdnfs_encode_private(&greeting, &conn->offer);
 	err = equip(conn) ?:
 	      dat_to_errno(dat_ep_connect(conn->ep, server, rpc_get_port(server),
 					  CONNECT_TIMEOUT_US, sizeof(greeting),
 					  &greeting, DAT_QOS_BEST_EFFORT,
 					  DAT_CONNECT_DEFAULT_FLAG));
 	if (err) {
-		pr_notice_ratelimited("%pISpc: cannot set up a connection: %pe\n",
-				      server, ERR_PTR(err));
-		return err == -ENOMEM ? -ENOBUFS : -ECONNABORTED;
+		report(xprt, "cannot set up a connection", err);
+		return err == -ENOMEM ? -ENOBUFS : -EHOSTUNREACH;
 	}
 
 	wait_for_completion(&conn->attempt_over);
-	if (conn->attempt_error)
-		pr_notice_ratelimited("%pISpc: cannot connect: %pe\n", server,
-				      ERR_PTR(conn->attempt_error));
+	report(xprt, conn->attempt_error ? "cannot connect" : NULL, conn->attempt_error);
 	return conn->attempt_error;
-}
-
-static void free_calls(struct hlist_head *calls)
-{
-	struct hlist_node *next;
-	struct kdnfs_call *call;
-
-	hlist_for_each_entry_safe(call, next, calls, node)
-		kvfree(call);
-}
-
-static void free_conn(struct kdnfs_conn *conn)
-{
-	unsigned int i;
-
-	for (i = 0; i < HASH_SIZE(conn->calls); i++)
-		free_calls(&conn->calls[i]);
-	free_calls(&conn->idle_calls);
-	for (i = 0; i < KDNFS_POSTS; i++)
-		kfree(conn->sends[i].data);
-	for (i = 0; i < KDNFS_RECEIVES; i++)
-		kfree(conn->receives[i].data);
-	kvfree(conn);
 }
 
 /*
@@ -394,7 +342,10 @@ void kdnfs_disconnect(struct kdnfs_xprt *xprt)
 	spin_unlock(&xprt->rpc.queue_lock);
 	mutex_unlock(&xprt->closing);
 
-	free_conn(conn);
+	cancel_work_sync(&conn->grow_work);
+	cancel_delayed_work_sync(&conn->probe_work);
+	kdnfs_pools_destroy(conn);
+	kvfree(conn);
 }
 
 /*
@@ -412,7 +363,11 @@ int kdnfs_connect(struct kdnfs_xprt *xprt)
 	conn->attempt_error = -EINPROGRESS;
 	conn->credits = 1;
 	init_completion(&conn->attempt_over);
-	INIT_KFIFO(conn->idle_lmrs);
+	INIT_WORK(&conn->grow_work, kdnfs_pools_work);
+	INIT_DELAYED_WORK(&conn->probe_work, kdnfs_probe_work);
+	/* RFC 8797 counts in KiB. */
+	conn->offer.send = round_down(READ_ONCE(kdnfs_inline_send), SZ_1K);
+	conn->offer.receive = round_down(READ_ONCE(kdnfs_inline_receive), SZ_1K);
 
 	spin_lock(&xprt->rpc.queue_lock);
 	xprt->conn = conn;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Taking a reply from its receive to its RPC. All of this runs in the upcall. */
 
+#include "trace.h"
 #include "transport.h"
 
 static void repost(struct kdnfs_conn *conn, struct kdnfs_buffer *buffer)
@@ -42,8 +43,12 @@ static size_t copy_around_payload(struct rpc_rqst *rqst,
 }
 
 /* Returns the length of the RPC reply. */
-static size_t assemble(struct rpc_rqst *rqst, const struct kdnfs_reply *reply)
+static size_t assemble(struct rpc_rqst *rqst, const struct kdnfs_call *call)
 {
+	const struct kdnfs_reply *reply = &call->reply;
+
+	if (!reply->body && call->bounce)
+		return copy_in(&rqst->rq_rcv_buf, 0, call->bounce, reply->placed);
 	if (!reply->body)
 		return reply->placed;
 	if (reply->placed)
@@ -51,22 +56,26 @@ static size_t assemble(struct rpc_rqst *rqst, const struct kdnfs_reply *reply)
 	return copy_in(&rqst->rq_rcv_buf, 0, reply->body, reply->body_len);
 }
 
-/* An RPC stays as it is while it is queued for a reply and we hold the lock. */
+/* Drops the lock while it copies. A pinned RPC is neither freed nor encoded anew. */
 static void deliver(struct kdnfs_xprt *xprt, const struct kdnfs_call *call)
+	__must_hold(&xprt->rpc.queue_lock)
 {
 	struct rpc_rqst *rqst = xprt_lookup_rqst(&xprt->rpc, call->xid);
+	size_t len;
 
 	if (!rqst)
 		return;
 
-	/* Completing takes it off that queue first, and wakes its task after. */
 	xprt_pin_rqst(rqst);
 	if (call->status) {
 		kdnfs_fail_rpc(rqst);
 	} else {
+		spin_unlock(&xprt->rpc.queue_lock);
 		xprt->stats.bytes_placed += call->reply.placed;
 		xprt->stats.bytes_copied_in += call->reply.body_len;
-		xprt_complete_rqst(rqst->rq_task, assemble(rqst, &call->reply));
+		len = assemble(rqst, call);
+		spin_lock(&xprt->rpc.queue_lock);
+		xprt_complete_rqst(rqst->rq_task, len);
 	}
 	xprt_unpin_rqst(rqst);
 }
@@ -81,7 +90,7 @@ void kdnfs_finish_call(struct kdnfs_conn *conn, struct kdnfs_call *call)
 
 	spin_lock(&rpc->queue_lock);
 	if (!call->status) {
-		conn->credits = clamp(call->reply.credits, 1U, KDNFS_CREDITS);
+		conn->credits = clamp(call->reply.credits, 1U, conn->max_credits);
 		/* The connection is of use, so the next need not back off. */
 		WRITE_ONCE(rpc->reestablish_timeout, 0);
 	}
@@ -121,8 +130,11 @@ static void receive_reply(struct kdnfs_conn *conn, struct kdnfs_buffer *buffer,
 	if (!call || call->received) {
 		xprt->rpc.stat.bad_xids++;
 		spin_unlock(&xprt->rpc.queue_lock);
-		/* Calls outlive their RPCs, so this is no late reply. */
-		kdnfs_drop(xprt, "a message answers no call");
+		/* A duplicate, or a callback with chunks. It is harmless unless it took a key. */
+		if (invalidated)
+			kdnfs_drop(xprt, "a stray message invalidated a key");
+		else
+			repost(conn, buffer);
 		return;
 	}
 	spin_unlock(&xprt->rpc.queue_lock);
@@ -130,6 +142,7 @@ static void receive_reply(struct kdnfs_conn *conn, struct kdnfs_buffer *buffer,
 	call->received = buffer;
 	call->status = kdnfs_decode_reply(buffer->data, len, &call->sink.chunk,
 					  &call->reply);
+	trace_kdapl_nfs_reply(call, len, invalidated);
 	if (call->status)
 		report(xprt, call);
 

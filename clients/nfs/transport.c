@@ -2,7 +2,6 @@
 /* The transport class that sunrpc sees, and the module. */
 
 #include <linux/module.h>
-#include <linux/sched/mm.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/sunrpc/clnt.h>
@@ -10,11 +9,10 @@
 #include "transport.h"
 
 #define FIRST_BACKOFF	(HZ / 4)
-#define LONGEST_BACKOFF	(5 * HZ)
+#define LONGEST_BACKOFF	(2 * HZ)
 #define IDLE_TIMEOUT	(300 * HZ)
 
-/* Connecting blocks for seconds, and writeback may be waiting for it. */
-static struct workqueue_struct *connect_wq;
+struct workqueue_struct *kdnfs_wq, *kdnfs_grow_wq;
 
 static struct xprt_class kdnfs_class;
 
@@ -22,10 +20,11 @@ static void connect_worker(struct work_struct *work)
 {
 	struct kdnfs_xprt *xprt =
 		container_of(work, struct kdnfs_xprt, connect_work.work);
-	unsigned int scope = memalloc_noio_save();
+	unsigned int scope = kdnfs_scope_begin(xprt);
 	struct rpc_xprt *rpc = &xprt->rpc;
 	int err;
 
+	xprt->last_attempt = get_jiffies_64();
 	err = kdnfs_connect(xprt);
 	if (!err) {
 		rpc->stat.connect_count++;
@@ -36,20 +35,24 @@ static void connect_worker(struct work_struct *work)
 	xprt_wake_pending_tasks(rpc, err ?: -EAGAIN);
 
 	/* Only now, since an attempt that timed out can be slow to end. */
-	if (err)
+	if (err) {
 		kdnfs_disconnect(xprt);
+		/* This changes the cookie, so no task blames the next attempt for this one. */
+		xprt_force_disconnect(rpc);
+	}
 	xprt_unlock_connect(rpc, xprt);
-	memalloc_noio_restore(scope);
+	kdnfs_scope_end(scope);
 }
 
 static void kdnfs_start_connect(struct rpc_xprt *rpc, struct rpc_task *task)
 {
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rpc);
-	unsigned long delay = xprt_reconnect_delay(rpc);
+	/* From the start of the last attempt: after a slow one there is no need to pause. */
+	s64 delay = xprt->last_attempt + rpc->reestablish_timeout - get_jiffies_64();
 
 	WARN_ON_ONCE(!xprt_lock_connect(rpc, task, xprt));
 	xprt_reconnect_backoff(rpc, FIRST_BACKOFF);
-	queue_delayed_work(connect_wq, &xprt->connect_work, delay);
+	queue_delayed_work(kdnfs_wq, &xprt->connect_work, max_t(s64, delay, 0));
 }
 
 /* The RPCs are woken to be sent again only when their memory is safe. */
@@ -59,17 +62,26 @@ static void kdnfs_close(struct rpc_xprt *rpc)
 	xprt_disconnect_done(rpc);
 }
 
+static void free_xprt(struct kdnfs_xprt *xprt)
+{
+	struct hlist_node *buffer, *next;
+	unsigned int class;
+
+	for (class = 0; class < KDNFS_XDR_CLASSES; class++)
+		hlist_for_each_safe(buffer, next, &xprt->idle_xdr[class])
+			kfree(buffer);
+	kfree(xprt->rpc.address_strings[RPC_DISPLAY_ADDR]);
+	xprt_free(&xprt->rpc);
+}
+
 static void kdnfs_destroy(struct rpc_xprt *rpc)
 {
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rpc);
 
 	cancel_delayed_work_sync(&xprt->connect_work);
 	kdnfs_disconnect(xprt);
-	while (xprt->idle_xdr_count)
-		kfree(xprt->idle_xdr[--xprt->idle_xdr_count]);
 	mutex_destroy(&xprt->closing);
-	kfree(rpc->address_strings[RPC_DISPLAY_ADDR]);
-	xprt_free(rpc);
+	free_xprt(xprt);
 	module_put(THIS_MODULE);
 }
 
@@ -110,6 +122,21 @@ static int kdnfs_send_request(struct rpc_rqst *rqst)
 	return kdnfs_send_call(conn, rqst);
 }
 
+/*
+ * A hard RPC has no timer while it waits for its turn, so its major timeout may pass
+ * unnoticed in an outage. It would then time out as soon as it is sent, and take the
+ * new connection with it.
+ */
+static void kdnfs_wait_for_reply(struct rpc_task *task)
+{
+	struct rpc_rqst *rqst = task->tk_rqstp;
+	unsigned long due = jiffies + rqst->rq_timeout;
+
+	if (!RPC_IS_SOFT(task) && time_before(rqst->rq_majortimeo, due))
+		rqst->rq_majortimeo = due;
+	xprt_wait_for_reply_request_def(task);
+}
+
 /* A call that got no reply has lost its credit, so start afresh. */
 static void kdnfs_timer(struct rpc_xprt *rpc, struct rpc_task *task)
 {
@@ -118,29 +145,31 @@ static void kdnfs_timer(struct rpc_xprt *rpc, struct rpc_task *task)
 	kdnfs_abandon_call(task->tk_rqstp);
 }
 
-static size_t buf_size(const struct rpc_rqst *rqst)
+/* The buffer has KDNFS_XDR_SIZE << class bytes. */
+static unsigned int buf_class(const struct rpc_rqst *rqst)
 {
-	return max_t(size_t, rqst->rq_callsize + rqst->rq_rcvsize,
-		     KDNFS_XDR_SIZE);
+	return fls((rqst->rq_callsize + rqst->rq_rcvsize - 1) / KDNFS_XDR_SIZE);
 }
 
 /*
- * Buffers of the usual size are kept. So writeback needs no memory for them, and
- * no RPC pays for the clearing of one.
+ * Buffers of the usual sizes are kept, and there is one of each from the start. So
+ * writeback needs no memory for them, and no RPC pays for the clearing of one.
  */
 static int kdnfs_buf_alloc(struct rpc_task *task)
 {
 	struct rpc_rqst *rqst = task->tk_rqstp;
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rqst->rq_xprt);
-	size_t size = buf_size(rqst);
-	void *buffer = NULL;
+	unsigned int class = buf_class(rqst);
+	struct hlist_node *buffer = NULL;
 
 	spin_lock(&xprt->rpc.reserve_lock);
-	if (size == KDNFS_XDR_SIZE && xprt->idle_xdr_count)
-		buffer = xprt->idle_xdr[--xprt->idle_xdr_count];
+	if (class < KDNFS_XDR_CLASSES)
+		buffer = xprt->idle_xdr[class].first;
+	if (buffer)
+		hlist_del_init(buffer);
 	spin_unlock(&xprt->rpc.reserve_lock);
 
-	rqst->rq_buffer = buffer ?: kmalloc(size, rpc_task_gfp_mask());
+	rqst->rq_buffer = buffer ?: kmalloc(KDNFS_XDR_SIZE << class, rpc_task_gfp_mask());
 	if (!rqst->rq_buffer)
 		return -ENOMEM;
 	rqst->rq_rbuffer = rqst->rq_buffer + rqst->rq_callsize;
@@ -151,19 +180,32 @@ static void kdnfs_buf_free(struct rpc_task *task)
 {
 	struct rpc_rqst *rqst = task->tk_rqstp;
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rqst->rq_xprt);
-	bool kept;
+	unsigned int class = buf_class(rqst);
 
 	if (!rqst->rq_reply_bytes_recvd)
 		kdnfs_abandon_call(rqst);
 
-	spin_lock(&xprt->rpc.reserve_lock);
-	kept = buf_size(rqst) == KDNFS_XDR_SIZE &&
-	       xprt->idle_xdr_count < ARRAY_SIZE(xprt->idle_xdr);
-	if (kept)
-		xprt->idle_xdr[xprt->idle_xdr_count++] = rqst->rq_buffer;
-	spin_unlock(&xprt->rpc.reserve_lock);
-	if (!kept)
+	if (class >= KDNFS_XDR_CLASSES) {
 		kfree(rqst->rq_buffer);
+		return;
+	}
+	spin_lock(&xprt->rpc.reserve_lock);
+	hlist_add_head(rqst->rq_buffer, &xprt->idle_xdr[class]);
+	spin_unlock(&xprt->rpc.reserve_lock);
+}
+
+static int stock_buffers(struct kdnfs_xprt *xprt)
+{
+	struct hlist_node *buffer;
+	unsigned int class;
+
+	for (class = 0; class < KDNFS_XDR_CLASSES; class++) {
+		buffer = kmalloc(KDNFS_XDR_SIZE << class, GFP_KERNEL);
+		if (!buffer)
+			return -ENOMEM;
+		hlist_add_head(buffer, &xprt->idle_xdr[class]);
+	}
+	return 0;
 }
 
 static void kdnfs_set_port(struct rpc_xprt *rpc, unsigned short port)
@@ -196,14 +238,16 @@ static void kdnfs_print_stats(struct rpc_xprt *rpc, struct seq_file *seq)
 		   stats->local_invalidations, stats->send_queue_waits);
 }
 
-/* A new connection needs memory that no reserve holds for it. */
+/* The count lets sunrpc's senders and connect_worker() use the emergency reserve. */
 static int kdnfs_enable_swap(struct rpc_xprt *rpc)
 {
-	return -EOPNOTSUPP;
+	atomic_inc(&rpc->swapper);
+	return 0;
 }
 
 static void kdnfs_disable_swap(struct rpc_xprt *rpc)
 {
+	atomic_dec_if_positive(&rpc->swapper);
 }
 
 /*
@@ -222,7 +266,7 @@ static const struct rpc_xprt_ops kdnfs_ops = {
 	.buf_free		= kdnfs_buf_free,
 	.prepare_request	= kdnfs_prepare_request,
 	.send_request		= kdnfs_send_request,
-	.wait_for_reply_request	= xprt_wait_for_reply_request_def,
+	.wait_for_reply_request	= kdnfs_wait_for_reply,
 	.timer			= kdnfs_timer,
 	.close			= kdnfs_close,
 	.destroy		= kdnfs_destroy,
@@ -281,6 +325,7 @@ static int set_address(struct kdnfs_xprt *xprt, const struct xprt_create *args)
 static struct rpc_xprt *kdnfs_setup(struct xprt_create *args)
 {
 	sa_family_t family = args->dstaddr->sa_family;
+	unsigned int slots = READ_ONCE(kdnfs_slots);
 	struct kdnfs_xprt *xprt;
 	struct rpc_xprt *rpc;
 
@@ -289,7 +334,7 @@ static struct rpc_xprt *kdnfs_setup(struct xprt_create *args)
 	if (args->addrlen > sizeof(rpc->addr))
 		return ERR_PTR(-EINVAL);
 
-	rpc = xprt_alloc(args->net, sizeof(*xprt), KDNFS_CREDITS, KDNFS_CREDITS);
+	rpc = xprt_alloc(args->net, sizeof(*xprt), slots, slots);
 	if (!rpc)
 		return ERR_PTR(-ENOMEM);
 	rpc->ops = &kdnfs_ops;
@@ -304,11 +349,11 @@ static struct rpc_xprt *kdnfs_setup(struct xprt_create *args)
 	rpc->idle_timeout = IDLE_TIMEOUT;
 
 	xprt = kdnfs_xprt(rpc);
-	if (set_address(xprt, args)) {
-		xprt_free(rpc);
+	if (set_address(xprt, args) || stock_buffers(xprt)) {
+		free_xprt(xprt);
 		return ERR_PTR(-ENOMEM);
 	}
-	xprt->thresholds = kdnfs_decode_private(NULL, 0);
+	xprt->thresholds = kdnfs_decode_private(NULL, 0, NULL);
 	mutex_init(&xprt->closing);
 	init_waitqueue_head(&xprt->windows_shut);
 	INIT_DELAYED_WORK(&xprt->connect_work, connect_worker);
@@ -330,27 +375,42 @@ static struct xprt_class kdnfs_class = {
 
 static int __init kdnfs_init(void)
 {
-	int err;
+	int err = -ENOMEM;
 
-	connect_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!connect_wq)
-		return -ENOMEM;
+	kdnfs_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!kdnfs_wq)
+		return err;
+	kdnfs_grow_wq = alloc_workqueue(KBUILD_MODNAME "_grow", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!kdnfs_grow_wq)
+		goto destroy_wq;
 
-	err = xprt_register_transport(&kdnfs_class);
-	if (err) {
+	if (xprt_register_transport(&kdnfs_class)) {
 		pr_err("rpcrdma already provides NFS over RDMA: unmount what uses it, run \"modprobe -r rpcrdma\", and try again\n");
-		destroy_workqueue(connect_wq);
 		/* modprobe would take -EEXIST to mean that we are loaded. */
-		return -EBUSY;
+		err = -EBUSY;
+		goto destroy_grow_wq;
 	}
-	return 0;
+
+	/* Only now, since rpcrdma has files of the same names. */
+	err = kdnfs_sysctl_init();
+	if (!err)
+		return 0;
+
+	xprt_unregister_transport(&kdnfs_class);
+destroy_grow_wq:
+	destroy_workqueue(kdnfs_grow_wq);
+destroy_wq:
+	destroy_workqueue(kdnfs_wq);
+	return err;
 }
 module_init(kdnfs_init);
 
 static void __exit kdnfs_exit(void)
 {
+	kdnfs_sysctl_exit();
 	xprt_unregister_transport(&kdnfs_class);
-	destroy_workqueue(connect_wq);
+	destroy_workqueue(kdnfs_grow_wq);
+	destroy_workqueue(kdnfs_wq);
 }
 module_exit(kdnfs_exit);
 

@@ -7,11 +7,12 @@
  * and mapping at once, and the next connection finds whichever device then
  * leads to the server.
  *
- * Three parties work on a connection, all in process context:
+ * Four parties work on a connection, all in process context:
  *
  *  - the sender, who holds XPRT_LOCKED, as do connect and close;
  *  - the upcall, of which one runs at a time;
- *  - RPC tasks that give up on their calls.
+ *  - RPC tasks that give up on their calls;
+ *  - the workers of pool.c and probe.c, which end before the connection is freed.
  *
  * What they share is under the transport's queue_lock.
  */
@@ -19,7 +20,6 @@
 #define _KDNFS_TRANSPORT_H
 
 #include <linux/completion.h>
-#include <linux/hashtable.h>
 #include <linux/kfifo.h>
 #include <linux/mutex.h>
 #include <linux/scatterlist.h>
@@ -34,22 +34,23 @@
 #undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#define KDNFS_CREDITS		128U
 #define KDNFS_CALLBACK_CREDITS	16U
 
 /* Receives are posted in batches, so that many more are needed. */
 #define KDNFS_RECEIVE_BATCH	8
-#define KDNFS_RECEIVES \
-	(KDNFS_CREDITS + KDNFS_CALLBACK_CREDITS + KDNFS_RECEIVE_BATCH)
+#define KDNFS_SPARE_RECEIVES	(KDNFS_CALLBACK_CREDITS + KDNFS_RECEIVE_BATCH)
 
-/* How many of the sender's posts, Sends and registrations, may be under way. */
+/* How many of the sender's posts, Sends and registrations, may be under way, */
 #define KDNFS_POSTS		128
+/* and how many of those may be Sends. */
+#define KDNFS_SENDS		64
 
-#define KDNFS_LMRS		256
-#define KDNFS_CALL_LMRS		(2 * KDNFS_CHUNK_SEGMENTS)
-
-/* Holds most RPCs and their replies, apart from the payload. */
+/* Holds most RPCs and their replies, apart from the payload. Kerberos needs twice that. */
 #define KDNFS_XDR_SIZE		SZ_4K
+#define KDNFS_XDR_CLASSES	2
+
+/* A Reply chunk up to this size is one segment, which is all that some servers fill. */
+#define KDNFS_BOUNCE_SIZE	SZ_16K
 
 #define KDNFS_MAX_PAYLOAD	SZ_1M
 /* A payload may be unaligned, and RPCSEC_GSS adds to it. */
@@ -57,7 +58,7 @@
 /* No RPC has a large payload in both directions. */
 #define KDNFS_CALL_PIECES	(KDNFS_PAYLOAD_PAGES + 30)
 
-/* A message buffer of KDNFS_INLINE_SIZE bytes, mapped for good. */
+/* A message buffer, mapped for good. */
 struct kdnfs_buffer {
 	__be32 *data;
 	struct dat_mapping mapping;
@@ -81,6 +82,8 @@ struct kdnfs_call {
 	bool abandoned;
 	struct kdnfs_window source;
 	struct kdnfs_window sink;
+	/* Backs the sink in place of the RPC's memory, or is NULL */
+	void *bounce;
 
 	/* The reply, while it waits for the windows to shut */
 	struct kdnfs_buffer *received;
@@ -96,7 +99,13 @@ struct kdnfs_conn {
 	DAT_PZ_HANDLE pz;
 	DAT_EP_HANDLE ep;
 	DAT_LMR_CONTEXT local_key;
+	/* The sizes of the buffers */
+	struct kdnfs_thresholds offer;
+	/* These follow from the device and the settings. */
 	DAT_COUNT lmr_pages;
+	unsigned int chunk_segments;
+	unsigned int max_credits;
+	unsigned int max_lmrs;
 	/* sunrpc's name for this connection */
 	unsigned int cookie;
 	struct completion attempt_over;
@@ -104,27 +113,44 @@ struct kdnfs_conn {
 
 	/* The sender's */
 	u32 posts;
+	u32 sent;
 	u32 last_signalled;
-	unsigned int lmr_count;
 
 	/* The upcall's */
 	unsigned int receives_posted;
+	unsigned int events;
+
+	/* pool.c's, written under queue_lock */
+	struct work_struct grow_work;
+	u64 growth_failed;
+	bool wants_bounce;
+
+	/* probe.c's, but the upcall clears @probing */
+	struct delayed_work probe_work;
+	unsigned int events_seen;
+	unsigned int silence;
+	bool probing;
 
 	/* Under queue_lock, but the sender takes from @idle_lmrs without it */
 	bool closed;
+	bool watched;
 	u32 posts_done;
+	u32 sent_done;
 	unsigned int credits;
 	unsigned int in_flight;
 	unsigned int abandoned;
-	DECLARE_HASHTABLE(calls, 7);
+	unsigned int lmr_count;
+	unsigned int nr_buckets;
+	struct hlist_head *calls;
 	struct hlist_head idle_calls;
-	DECLARE_KFIFO(idle_lmrs, DAT_LMR_HANDLE, KDNFS_LMRS);
+	struct hlist_head idle_bounces;
+	DECLARE_KFIFO_PTR(idle_lmrs, DAT_LMR_HANDLE);
 
-	struct kdnfs_buffer sends[KDNFS_POSTS];
-	struct kdnfs_buffer receives[KDNFS_RECEIVES];
+	struct kdnfs_buffer *receives;
+	struct kdnfs_buffer sends[KDNFS_SENDS];
 };
 
-/* For mountstats. Each is written by the sender alone, or the upcall alone. */
+/* For mountstats. Each has one writer. */
 struct kdnfs_stats {
 	unsigned long read_segments;
 	unsigned long write_segments;
@@ -155,9 +181,13 @@ struct kdnfs_xprt {
 	atomic_t callbacks;
 	struct kdnfs_stats stats;
 
-	/* Under reserve_lock: buffers of KDNFS_XDR_SIZE bytes that no RPC has */
-	unsigned int idle_xdr_count;
-	void *idle_xdr[KDNFS_CREDITS];
+	/* Under XPRT_LOCKED: when the last attempt to connect began, and why it failed */
+	u64 last_attempt;
+	const char *trouble;
+	int trouble_err;
+
+	/* Under reserve_lock: buffers that no RPC has, of KDNFS_XDR_SIZE << index bytes */
+	struct hlist_head idle_xdr[KDNFS_XDR_CLASSES];
 
 	char hex_address[2 * sizeof(struct in6_addr) + 1];
 	char port[sizeof("65535")];
@@ -174,21 +204,71 @@ static inline bool kdnfs_call_has_windows(const struct kdnfs_call *call)
 	return call->source.chunk.kind || call->sink.chunk.kind;
 }
 
+static inline unsigned int kdnfs_receives(const struct kdnfs_conn *conn)
+{
+	return conn->max_credits + KDNFS_SPARE_RECEIVES;
+}
+
+/* The most that one call can need */
+static inline unsigned int kdnfs_call_lmrs(const struct kdnfs_conn *conn)
+{
+	return 2 * conn->chunk_segments;
+}
+
+/* For workers that allocate. Writeback may be waiting for them, and swapping too. */
+static inline unsigned int kdnfs_scope_begin(struct kdnfs_xprt *xprt)
+{
+	unsigned int flags = current->flags;
+
+	current->flags |= PF_MEMALLOC_NOIO | (atomic_read(&xprt->rpc.swapper) ? PF_MEMALLOC : 0);
+	return flags;
+}
+
+static inline void kdnfs_scope_end(unsigned int flags)
+{
+	current_restore_flags(flags, PF_MEMALLOC_NOIO | PF_MEMALLOC);
+}
+
+/* transport.c. Growing a pool can block in the allocator, so it has a rescuer of its own. */
+extern struct workqueue_struct *kdnfs_wq, *kdnfs_grow_wq;
+
+/* sysctl.c */
+extern unsigned int kdnfs_slots, kdnfs_inline_receive, kdnfs_inline_send;
+int kdnfs_sysctl_init(void);
+void kdnfs_sysctl_exit(void);
+
+/* pool.c */
+int kdnfs_pools_create(struct kdnfs_conn *conn);
+void kdnfs_pools_destroy(struct kdnfs_conn *conn);
+int kdnfs_pools_check(struct kdnfs_conn *conn, bool bounce);
+void kdnfs_pools_work(struct work_struct *work);
+
+/* probe.c */
+void kdnfs_probe_work(struct work_struct *work);
+
+/* Under queue_lock, when a call is in flight */
+static inline void kdnfs_probe_watch(struct kdnfs_conn *conn)
+{
+	if (likely(conn->watched))
+		return;
+	conn->watched = true;
+	queue_delayed_work(kdnfs_wq, &conn->probe_work, HZ);
+}
+
 /* connection.c */
 int kdnfs_connect(struct kdnfs_xprt *xprt);
 void kdnfs_close_adapter(struct kdnfs_conn *conn);
 void kdnfs_disconnect(struct kdnfs_xprt *xprt);
 int kdnfs_drop(struct kdnfs_xprt *xprt, const char *why);
-int kdnfs_grow_pools(struct kdnfs_conn *conn);
 DAT_RETURN kdnfs_post_receive(struct kdnfs_conn *conn,
 			      struct kdnfs_buffer *buffer);
 bool kdnfs_can_post(struct kdnfs_conn *conn);
 int kdnfs_post_send(struct kdnfs_conn *conn, size_t len);
 
-/* The buffer that the next post will send, if it is a Send. */
+/* The buffer that kdnfs_post_send() will send next */
 static inline struct kdnfs_buffer *kdnfs_send_buffer(struct kdnfs_conn *conn)
 {
-	return &conn->sends[conn->posts % KDNFS_POSTS];
+	return &conn->sends[conn->sent % KDNFS_SENDS];
 }
 
 /* window.c */

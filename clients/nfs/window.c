@@ -9,6 +9,18 @@
 
 #define CHAINED	(DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_DEFER_FLAG)
 
+/*
+ * RFC 8166 leaves the padding out of a Write chunk, but some older servers write it.
+ * It has its place at the start of the tail.
+ */
+static size_t pad_size(struct kdnfs_conn *conn, const struct xdr_buf *buf,
+		       enum kdnfs_chunk_kind kind)
+{
+	if (likely(!conn->xprt->thresholds.guessed) || kind != KDNFS_CHUNK_PAYLOAD)
+		return 0;
+	return min(xdr_pad_size(buf->page_len), buf->tail->iov_len);
+}
+
 static unsigned int count_pieces(const struct xdr_buf *buf,
 				 enum kdnfs_chunk_kind kind)
 {
@@ -40,18 +52,40 @@ static void list_pieces(struct scatterlist *sg, const struct xdr_buf *buf,
 		sg_set_buf(sg, buf->tail->iov_base, buf->tail->iov_len);
 }
 
-static DAT_RETURN map_window(struct kdnfs_conn *conn,
-			     struct kdnfs_window *window,
-			     const struct xdr_buf *buf, unsigned int pieces,
-			     enum dma_data_direction direction)
+static DAT_RETURN map_window(struct kdnfs_conn *conn, struct kdnfs_window *window,
+			     unsigned int pieces, enum dma_data_direction direction)
+{
+	return dat_ia_map_sg(conn->ia, window->sgl, pieces, direction,
+			     &window->mapping);
+}
+
+static DAT_RETURN map_source(struct kdnfs_conn *conn, struct kdnfs_window *window,
+			     const struct xdr_buf *buf, unsigned int pieces)
 {
 	if (!window->chunk.kind)
 		return DAT_SUCCESS;
 
 	sg_init_table(window->sgl, pieces);
 	list_pieces(window->sgl, buf, window->chunk.kind);
-	return dat_ia_map_sg(conn->ia, window->sgl, pieces, direction,
-			     &window->mapping);
+	return map_window(conn, window, pieces, DMA_TO_DEVICE);
+}
+
+static DAT_RETURN map_sink(struct kdnfs_conn *conn, struct kdnfs_call *call,
+			   const struct xdr_buf *buf, unsigned int pieces, size_t pad)
+{
+	struct kdnfs_window *window = &call->sink;
+
+	if (!window->chunk.kind)
+		return DAT_SUCCESS;
+
+	sg_init_table(window->sgl, pieces);
+	if (call->bounce)
+		sg_set_buf(window->sgl, call->bounce, buf->buflen);
+	else
+		list_pieces(window->sgl, buf, window->chunk.kind);
+	if (pad)
+		sg_set_buf(window->sgl + pieces - 1, buf->tail->iov_base, pad);
+	return map_window(conn, window, pieces, DMA_FROM_DEVICE);
 }
 
 /*
@@ -63,15 +97,17 @@ int kdnfs_windows_map(struct kdnfs_conn *conn, struct kdnfs_call *call,
 {
 	const struct xdr_buf *out = &rqst->rq_snd_buf, *in = &rqst->rq_rcv_buf;
 	unsigned int out_pieces = count_pieces(out, call->source.chunk.kind);
-	unsigned int in_pieces = count_pieces(in, call->sink.chunk.kind);
+	size_t pad = pad_size(conn, in, call->sink.chunk.kind);
+	unsigned int in_pieces = call->bounce ? 1 :
+				 count_pieces(in, call->sink.chunk.kind) + !!pad;
 
 	if (out_pieces + in_pieces > ARRAY_SIZE(call->pieces))
 		return -EMSGSIZE;
 	call->source.sgl = call->pieces;
 	call->sink.sgl = call->pieces + out_pieces;
 
-	if (map_window(conn, &call->source, out, out_pieces, DMA_TO_DEVICE) ||
-	    map_window(conn, &call->sink, in, in_pieces, DMA_FROM_DEVICE)) {
+	if (map_source(conn, &call->source, out, out_pieces) ||
+	    map_sink(conn, call, in, in_pieces, pad)) {
 		kdnfs_windows_unmap(conn, call);
 		return -ENOBUFS;
 	}
@@ -90,7 +126,7 @@ static int open_window(struct kdnfs_conn *conn, struct kdnfs_window *window,
 		return 0;
 
 	for (done = 0; done < window->mapping.nents; done += bound) {
-		if (chunk->count == KDNFS_CHUNK_SEGMENTS ||
+		if (chunk->count == conn->chunk_segments ||
 		    !kfifo_get(&conn->idle_lmrs, &lmr))
 			return -EMSGSIZE;
 		if (dat_lmr_fmr_sg(lmr, conn->ep, window->sgl + done,
@@ -144,7 +180,7 @@ int kdnfs_windows_shut(struct kdnfs_conn *conn, struct kdnfs_call *call,
 {
 	unsigned int total = call->source.chunk.count + call->sink.chunk.count;
 	DAT_LMR_COOKIE cookie = { .as_ptr = call };
-	DAT_LMR_HANDLE lmrs[KDNFS_CALL_LMRS];
+	DAT_LMR_HANDLE lmrs[2 * KDNFS_CHUNK_SEGMENTS];
 	unsigned int count;
 
 	count = list_lmrs(lmrs, &call->source, invalidated);
@@ -182,4 +218,7 @@ void kdnfs_windows_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call)
 
 	recycle_window(conn, &call->source);
 	recycle_window(conn, &call->sink);
+	if (call->bounce)
+		hlist_add_head(call->bounce, &conn->idle_bounces);
+	call->bounce = NULL;
 }

@@ -10,24 +10,26 @@
 /* XID, direction and one more word: no RPC message is shorter. */
 #define RPC_MESSAGE_MIN	(3 * XDR_UNIT)
 
-void kdnfs_encode_private(struct rpcrdma_connect_private *data)
+void kdnfs_encode_private(struct rpcrdma_connect_private *data,
+			  const struct kdnfs_thresholds *offer)
 {
 	*data = (struct rpcrdma_connect_private){
 		.cp_magic = rpcrdma_cmp_magic,
 		.cp_version = RPCRDMA_CMP_VERSION,
 		.cp_flags = RPCRDMA_CMP_F_SND_W_INV_OK,
-		.cp_send_size = rpcrdma_encode_buffer_size(KDNFS_INLINE_SIZE),
-		.cp_recv_size = rpcrdma_encode_buffer_size(KDNFS_INLINE_SIZE),
+		.cp_send_size = rpcrdma_encode_buffer_size(offer->send),
+		.cp_recv_size = rpcrdma_encode_buffer_size(offer->receive),
 	};
 }
 
-static unsigned int threshold(u8 peer_size)
+static unsigned int threshold(u8 peer_size, unsigned int ours)
 {
-	return min(rpcrdma_decode_buffer_size(peer_size), KDNFS_INLINE_SIZE);
+	return min(rpcrdma_decode_buffer_size(peer_size), ours);
 }
 
 /* A lower layer may put data of its own first, so any offset will do. */
-struct kdnfs_thresholds kdnfs_decode_private(const void *data, size_t len)
+struct kdnfs_thresholds kdnfs_decode_private(const void *data, size_t len,
+					     const struct kdnfs_thresholds *offer)
 {
 	const struct rpcrdma_connect_private *peer;
 
@@ -36,13 +38,14 @@ struct kdnfs_thresholds kdnfs_decode_private(const void *data, size_t len)
 		if (peer->cp_magic == rpcrdma_cmp_magic &&
 		    peer->cp_version == RPCRDMA_CMP_VERSION)
 			return (struct kdnfs_thresholds){
-				.send = threshold(peer->cp_recv_size),
-				.receive = threshold(peer->cp_send_size),
+				.send = threshold(peer->cp_recv_size, offer->send),
+				.receive = threshold(peer->cp_send_size, offer->receive),
 			};
 	}
 	return (struct kdnfs_thresholds){
 		.send = RPCRDMA_V1_DEF_INLINE_SIZE,
 		.receive = RPCRDMA_V1_DEF_INLINE_SIZE,
+		.guessed = true,
 	};
 }
 

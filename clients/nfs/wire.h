@@ -11,14 +11,11 @@
 
 #include <dat2/kdat.h>
 
-/* The size of our message buffers, which we offer as both inline thresholds. */
-#define KDNFS_INLINE_SIZE	4096U
+#define KDNFS_CHUNK_SEGMENTS	16
 
-#define KDNFS_CHUNK_SEGMENTS	8
-
-/* The most that a chunk adds to a header of RPCRDMA_HDRLEN_MIN bytes. */
-#define KDNFS_SOURCE_SIZE	(KDNFS_CHUNK_SEGMENTS * 6 * XDR_UNIT)
-#define KDNFS_SINK_SIZE		((2 + KDNFS_CHUNK_SEGMENTS * 4) * XDR_UNIT)
+/* The most that a chunk of so many segments adds to a header of RPCRDMA_HDRLEN_MIN bytes. */
+#define KDNFS_SOURCE_SIZE(segments)	((segments) * 6 * XDR_UNIT)
+#define KDNFS_SINK_SIZE(segments)	((2 + (segments) * 4) * XDR_UNIT)
 
 /*
  * A call offers the server two chunks at most: a source to read the call from,
@@ -48,10 +45,13 @@ struct kdnfs_reply {
 struct kdnfs_thresholds {
 	unsigned int send;
 	unsigned int receive;
+	bool guessed;		/* the server is older than RFC 8797 */
 };
 
-void kdnfs_encode_private(struct rpcrdma_connect_private *data);
-struct kdnfs_thresholds kdnfs_decode_private(const void *data, size_t len);
+void kdnfs_encode_private(struct rpcrdma_connect_private *data,
+			  const struct kdnfs_thresholds *offer);
+struct kdnfs_thresholds kdnfs_decode_private(const void *data, size_t len,
+					     const struct kdnfs_thresholds *offer);
 
 size_t kdnfs_encode_header(__be32 *header, __be32 xid, u32 credits,
 			   const struct kdnfs_chunk *source,

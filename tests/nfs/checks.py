@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The steps that the tests and the soak runs are made of."""
 
-from harness import step
+from harness import ROOT, step
 
 from . import failures, nfs, workloads
 from .nfs import MIB, Mount
@@ -17,9 +17,17 @@ def switch_to_kdapl(client, server):
         client.wait_for('kdapl_nfs: .*"modprobe -r rpcrdma"', mark)
         client.run("rmmod rpcrdma")
 
-    with step("a rule for modprobe has the first mount load kdapl_nfs"):
-        client.run(f"mkdir -p /etc/modprobe.d; "
-                   f"echo install rpcrdma /sbin/insmod /modules/kdapl_nfs.ko >{MODPROBE_RULE}")
+    with step("under the manual's rule, rpcrdma takes over where kdapl_nfs is missing"):
+        rule = (ROOT / "Documentation/setup/kdapl-nfs.conf").read_text()
+        client.run(f"mkdir -p /etc/modprobe.d; echo '{rule}' >{MODPROBE_RULE}")
+        with Mount(client, server, "4.2"):
+            client.run("[ -d /sys/module/rpcrdma -a -d /mnt/many ]")
+        nfs.await_unused(client, "rpcrdma")
+        client.run("rmmod rpcrdma")
+
+    with step("where it is there, the first mount loads kdapl_nfs"):
+        rule = rule.replace("modprobe kdapl_nfs", "insmod /modules/kdapl_nfs.ko")
+        client.run(f"echo '{rule}' >{MODPROBE_RULE}")
         with Mount(client, server, "4.2") as mount:
             mount.assert_kdapl_carried_it()
             assert "in use" in client.fails("rmmod kdapl_nfs")

@@ -3,6 +3,8 @@
 
 from contextlib import contextmanager
 
+from harness.link import silence
+
 from .nfs import DD, EXPORT, START_NFSD, STOP_NFSD, give_data
 
 SIZE = 200003
@@ -79,23 +81,10 @@ def restart_server(client, server):
 
 @contextmanager
 def link_cut(client, server):
-    """Ends no sooner than the client has noticed.
-
-    Frames go to a wrong hardware address. Taking the interface down, or changing
-    its qdisc, can stop rxe's connection manager for good.
-    """
-    def send_frames(guest, peer, to):
-        guest.run(f"ip neigh replace {peer.address} dev {guest.netdev} lladdr {to}")
-
-    pairs = [(client, server), (server, client)]
-    right = {guest: guest.run(f"echo $(</sys/class/net/{guest.netdev}/address)").strip()
-             for guest in (client, server)}
-    for guest, peer in pairs:
-        send_frames(guest, peer, "02:00:00:00:00:00")
-    yield
-    await_drop(client)
-    for guest, peer in pairs:
-        send_frames(guest, peer, right[peer])
+    """Ends no sooner than the client has noticed."""
+    with silence(client, server):
+        yield
+        await_drop(client)
 
 
 def replace_device(client):

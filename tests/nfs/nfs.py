@@ -5,6 +5,8 @@ import random
 import re
 from contextlib import contextmanager
 
+from harness.link import prepare_link
+
 NFS_PACKAGES = ["nfs-common", "nfs-kernel-server"]
 PACKAGES = [*NFS_PACKAGES, "attr", "fio"]
 TWO_GUESTS = dict(build=["clients/nfs"], guest_packages=PACKAGES)
@@ -66,6 +68,7 @@ def start_server(client, server):
 @contextmanager
 def serving(client, server, load=True, names=200):
     """Both guests get /tmp/data, and the export a directory "many" of long names."""
+    prepare_link(client, server)
     starting = start_server(client, server)
     if load:
         client.insmod("kdapl_nfs")

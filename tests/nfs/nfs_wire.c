@@ -315,7 +315,8 @@ static void longest_header_is_as_stated(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, header);
 	KUNIT_EXPECT_EQ(test, kdnfs_encode_header(header, 0, 1, &chunk, &chunk),
-			RPCRDMA_HDRLEN_MIN + KDNFS_SOURCE_SIZE + KDNFS_SINK_SIZE);
+			RPCRDMA_HDRLEN_MIN + KDNFS_SOURCE_SIZE(chunk.count) +
+			KDNFS_SINK_SIZE(chunk.count));
 }
 
 static void negotiates_thresholds(struct kunit *test)
@@ -333,15 +334,20 @@ static void negotiates_thresholds(struct kunit *test)
 		{ "\xf6\xab\x0e\x18\2\0\3\3", 8, 1024, 1024 },
 		{ "\xf6\xab\x0e\x19\1\0\3\3", 8, 1024, 1024 },
 	};
+	struct kdnfs_thresholds offer = { SZ_64K, SZ_2K };
 	struct rpcrdma_connect_private ours;
 	struct kdnfs_thresholds got;
 	unsigned int i;
 
-	kdnfs_encode_private(&ours);
+	kdnfs_encode_private(&ours, &offer);
+	KUNIT_EXPECT_EQ(test, memcmp(&ours, "\xf6\xab\x0e\x18\1\1\x3f\1", 8), 0);
+	offer = (struct kdnfs_thresholds){ SZ_4K, SZ_4K };
+	kdnfs_encode_private(&ours, &offer);
 	KUNIT_EXPECT_EQ(test, memcmp(&ours, "\xf6\xab\x0e\x18\1\1\3\3", 8), 0);
 
 	for (i = 0; i < ARRAY_SIZE(rows); i++) {
-		got = kdnfs_decode_private(rows[i].data, rows[i].len);
+		got = kdnfs_decode_private(rows[i].data, rows[i].len, &offer);
+		KUNIT_EXPECT_EQ_MSG(test, got.guessed, rows[i].send == 1024, "row %u", i);
 		KUNIT_EXPECT_EQ_MSG(test, got.send, rows[i].send, "row %u", i);
 		KUNIT_EXPECT_EQ_MSG(test, got.receive, rows[i].receive, "row %u", i);
 	}

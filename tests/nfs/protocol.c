@@ -4,6 +4,8 @@
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/prandom.h>
+#include <linux/slab.h>
+#include <trace/events/kmem.h>
 
 #include "../kunit/fixture.c"
 #include "echo.h"
@@ -117,6 +119,7 @@ static const struct form_case {
 	{ "loose head, inline", { 0, 901, 0, true, .loose_head = true }, INLINE, INLINE },
 	{ "long call", { 9003, 0, 77 }, MESSAGE, INLINE },
 	{ "long reply", { 0, 9003, 77 }, INLINE, MESSAGE },
+	{ "longer reply", { 0, 40003, 77 }, INLINE, MESSAGE },
 	{ "short long reply", { 0, 9000 }, INLINE, MESSAGE, .shortfall = 8995 },
 	{ "sparse, inline", { 0, 2000, .sparse = true }, INLINE, INLINE },
 	{ "sparse, long reply", { 0, 9000, .sparse = true }, INLINE, MESSAGE },
@@ -172,6 +175,8 @@ static void try_form(struct kunit *test, const struct form_case *row)
 		KUNIT_EXPECT_EQ(test, chunk_length(&call->read), row->shape.out);
 	if (row->reply == PAYLOAD)
 		KUNIT_EXPECT_EQ(test, chunk_length(&call->write), row->shape.in);
+	if (row->reply == MESSAGE && row->shape.in < 16000)
+		KUNIT_EXPECT_EQ(test, call->reply.count, 1);
 
 	key = call->write.segments[0].rmr_context ?: call->reply.segments[0].rmr_context;
 	echo_fetch(test, server, call);
@@ -221,6 +226,16 @@ static void thresholds_follow_each_connection(struct kunit *test)
 	server->send_size = 0;
 	connect(test);
 	cross_thresholds(test, 1024, 1024);
+}
+
+static void old_server_has_room_for_padding(struct kunit *test)
+{
+	struct echo_shape shape = { .in = 9001, .placeable = true };
+
+	server->send_size = 0;
+	connect(test);
+	KUNIT_EXPECT_EQ(test, chunk_length(&serve(test, echo_start(test, client, shape))->write),
+			9004);
 }
 
 static void key_dies_with_the_reply(struct kunit *test)
@@ -328,6 +343,94 @@ static void timeout_resends_on_a_new_connection(struct kunit *test)
 
 	echo_accept(test, server);
 	KUNIT_EXPECT_EQ(test, serve(test, rpc)->xid, call->xid);
+}
+
+/* These pass their major timeout while they wait for the connection. */
+static void overdue_calls_keep_the_connection(struct kunit *test)
+{
+	struct rpc_clnt *patient = client;
+	struct echo_rpc *rpcs[4];
+	unsigned int i;
+
+	client = echo_client(test, server->listener->qual, 4 * HZ);
+	rpc_shutdown_client(patient);
+
+	for (i = 0; i < ARRAY_SIZE(rpcs); i++)
+		rpcs[i] = echo_start(test, client, SMALL);
+	ssleep(5);
+	echo_accept(test, server);
+	for (i = 0; i < ARRAY_SIZE(rpcs); i++)
+		echo_answer(test, server, echo_take(test, server));
+	for (i = 0; i < ARRAY_SIZE(rpcs); i++)
+		echo_expect_reply(test, rpcs[i], rpcs[i]->shape.in);
+	expect_connections(test, 1);
+}
+
+/* Its adapter answers the probes, for longer than a dead server would be given. */
+static void slow_server_keeps_the_connection(struct kunit *test)
+{
+	struct echo_rpc *rpc;
+
+	connect(test);
+	rpc = echo_start(test, client, READ_LIKE);
+	ssleep(10);
+	serve(test, rpc);
+	expect_connections(test, 1);
+}
+
+static const struct rpc_xprt_ops *real_ops;
+static struct task_struct *sender;
+static unsigned int sender_allocations;
+
+static int spy_on_sender(struct rpc_rqst *rqst)
+{
+	int err;
+
+	WRITE_ONCE(sender, current);
+	err = real_ops->send_request(rqst);
+	WRITE_ONCE(sender, NULL);
+	return err;
+}
+
+static void spy_on_kmalloc(void *data, unsigned long site, const void *ptr, size_t wanted,
+			   size_t got, gfp_t flags, int node)
+{
+	if (current == READ_ONCE(sender) && in_task() && gfpflags_allow_blocking(flags))
+		sender_allocations++;
+}
+
+static void stop_spying(void *unused)
+{
+	unregister_trace_kmalloc(spy_on_kmalloc, NULL);
+	tracepoint_synchronize_unregister();
+}
+
+static void sender_never_waits_for_memory(struct kunit *test)
+{
+	static struct rpc_xprt_ops ops;
+	struct echo_call *calls[24];
+	struct echo_rpc *rpcs[24];
+	unsigned int i;
+
+	connect(test);
+	real_ops = transport()->ops;
+	ops = *real_ops;
+	ops.send_request = spy_on_sender;
+	WRITE_ONCE(transport()->ops, &ops);
+	KUNIT_ASSERT_EQ(test, register_trace_kmalloc(spy_on_kmalloc, NULL), 0);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, stop_spying, NULL), 0);
+
+	for (i = 0; i < ARRAY_SIZE(rpcs); i++) {
+		rpcs[i] = echo_start(test, client,
+				     (struct echo_shape){ .in = SZ_8K, .placeable = i & 1 });
+		calls[i] = echo_take(test, server);
+	}
+	WRITE_ONCE(transport()->ops, real_ops);
+	for (i = 0; i < ARRAY_SIZE(rpcs); i++) {
+		echo_answer(test, server, calls[i]);
+		echo_expect_reply(test, rpcs[i], SZ_8K);
+	}
+	KUNIT_EXPECT_EQ(test, sender_allocations, 0);
 }
 
 /* Takes as many calls as there are credits, and sees that no more come. */
@@ -489,15 +592,27 @@ static void overlong_reply_is_cut_off(struct kunit *test)
 	}
 }
 
-static void stray_message_drops_the_connection(struct kunit *test)
+static void stray_message_is_ignored(struct kunit *test)
+{
+	struct echo_call *call;
+
+	connect(test);
+	call = serve(test, echo_start(test, client, SMALL));
+	echo_send(test, server, echo_compose(test, server, call, 0), 0);
+	echo_send(test, server, 3, 0);
+	round_trip(test, READ_LIKE);
+	KUNIT_EXPECT_EQ(test, transport()->stat.bad_xids, 2);
+	expect_connections(test, 1);
+}
+
+static void stray_invalidation_drops_the_connection(struct kunit *test)
 {
 	struct echo_rpc *first, *second;
 	struct echo_call *call;
-	unsigned int fault;
-	size_t len;
+	unsigned int xid_error;
 
 	connect(test);
-	for (fault = 0; fault < 3; fault++) {
+	for (xid_error = 0; xid_error < 2; xid_error++) {
 		DAT_RMR_CONTEXT other_key;
 
 		first = echo_start(test, client, READ_LIKE);
@@ -505,9 +620,8 @@ static void stray_message_drops_the_connection(struct kunit *test)
 		second = echo_start(test, client, READ_LIKE);
 		call = echo_take(test, server);
 
-		call->xid += fault == 0;
-		len = echo_compose(test, server, call, 0);
-		echo_send(test, server, fault == 1 ? 3 : len, fault == 2 ? other_key : 0);
+		call->xid += xid_error;
+		echo_send(test, server, echo_compose(test, server, call, 0), other_key);
 
 		echo_accept(test, server);
 		echo_answer(test, server, echo_take(test, server));
@@ -515,7 +629,7 @@ static void stray_message_drops_the_connection(struct kunit *test)
 		echo_expect_reply(test, first, first->shape.in);
 		echo_expect_reply(test, second, second->shape.in);
 	}
-	expect_connections(test, 4);
+	expect_connections(test, 3);
 }
 
 static void callbacks_without_a_service_are_ignored(struct kunit *test)
@@ -596,18 +710,23 @@ static void mutated_replies(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(every_form_of_message),
 	KUNIT_CASE(thresholds_follow_each_connection),
+	KUNIT_CASE(old_server_has_room_for_padding),
 	KUNIT_CASE(key_dies_with_the_reply),
 	KUNIT_CASE(call_data_is_read_only),
 	KUNIT_CASE(signal_then_late_write),
 	KUNIT_CASE(signal_spares_the_connection),
 	KUNIT_CASE(lost_credits_bring_a_new_connection),
 	KUNIT_CASE(timeout_resends_on_a_new_connection),
+	KUNIT_CASE(overdue_calls_keep_the_connection),
+	KUNIT_CASE(slow_server_keeps_the_connection),
+	KUNIT_CASE(sender_never_waits_for_memory),
 	KUNIT_CASE(reconnect_with_128_waiting),
 	KUNIT_CASE(break_between_reply_and_invalidation),
 	KUNIT_CASE(reply_before_the_send_ends),
 	KUNIT_CASE(bad_reply_fails_its_rpc_alone),
 	KUNIT_CASE(overlong_reply_is_cut_off),
-	KUNIT_CASE(stray_message_drops_the_connection),
+	KUNIT_CASE(stray_message_is_ignored),
+	KUNIT_CASE(stray_invalidation_drops_the_connection),
 	KUNIT_CASE(callbacks_without_a_service_are_ignored),
 	KUNIT_CASE(oversized_rpc_fails),
 	KUNIT_CASE(mutated_replies),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import guest_test, run_kunit, step
 
-from . import checks, failures, kerberos, nfs, test_mount, workloads
+from . import checks, failures, kerberos, nfs, outages, settings, test_mount, workloads
 from .nfs import MIB, TWO_GUESTS, Mount
 
 KERNELS = ["stock-6.1", "stock-6.12", "plain"]
@@ -26,6 +26,24 @@ def failure_after_failure(client, server):
     with nfs.serving(client, server):
         for version in ["4.2", "4.0"]:
             checks.recovery(client, server, version)
+
+
+@guest_test(kernels=["plain"], peer="plain", **TWO_GUESTS)
+def long_outage(client, server):
+    with nfs.serving(client, server):
+        with step("128 writes move soon after 200 s of silence, with the default timeouts"):
+            outages.reboot(client, server, seconds=200, writers=128)
+        # A Write on siw ends before it is acknowledged, so the probe shows nothing there.
+        if client.device == "rxe":
+            with step("NFS 4.2 moves soon after a reboot that is quicker than any timeout"):
+                outages.reboot(client, server, seconds=1, writers=4, version="4.2")
+
+
+@guest_test(kernels=["stock-6.12"], peer="plain", **TWO_GUESTS)
+def like_rpcrdma(client, server):
+    with nfs.serving(client, server, load=False):
+        settings.memory(client, server)
+        settings.swap(client, server)
 
 
 @guest_test(kernels=["debug"], devices=["siw"], peer="plain", **test_mount.WITH_KUNIT)

@@ -4,9 +4,9 @@
 The checks are shared out over the kernels; soak_mount.py runs all on each.
 """
 
-from harness import guest_test, run_kunit
+from harness import guest_test, run_kunit, step
 
-from . import checks, nfs
+from . import checks, nfs, outages, settings
 from .nfs import TWO_GUESTS
 
 WITH_KUNIT = TWO_GUESTS | {"build": ["clients/nfs", "tests/nfs"]}
@@ -23,6 +23,10 @@ def in_place_of_rpcrdma(client, server):
     with nfs.serving(client, server, load=False):
         checks.switch_to_kdapl(client, server)
         checks.workloads_in_depth(client, server)
+        settings.sysctls(client, server)
+        outages.mount_too_early(client, server)
+        with step("16 writes move soon after a silent reboot that outlasts their timeouts"):
+            outages.reboot(client, server, seconds=17, writers=16, options="timeo=50")
         checks.switch_back(client, server)
 
 

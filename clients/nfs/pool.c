@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A connection's memory. It starts with enough for one call of any kind, and a worker
+ * adds more. So the sender never allocates: at worst it waits for a call to end.
+ */
+
+#include <linux/slab.h>
+
+#include "transport.h"
+
+/* How long the pools stay as they are after an allocation has failed */
+#define GROWTH_PAUSE	HZ
+
+/* A new connection waits for the worker, and an attempt to connect can be repeated. */
+#define GFP_POOL	(GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
+
+static int add_call(struct kdnfs_conn *conn)
+{
+	struct kdnfs_call *call;
+
+	call = kvzalloc(sizeof(*call), GFP_POOL);
+	if (!call)
+		return -ENOMEM;
+
+	spin_lock(&conn->xprt->rpc.queue_lock);
+	hlist_add_head(&call->node, &conn->idle_calls);
+	spin_unlock(&conn->xprt->rpc.queue_lock);
+	return 0;
+}
+
+static int add_bounce(struct kdnfs_conn *conn)
+{
+	struct hlist_node *bounce = kzalloc(KDNFS_BOUNCE_SIZE, GFP_POOL);
+
+	if (!bounce)
+		return -ENOMEM;
+
+	spin_lock(&conn->xprt->rpc.queue_lock);
+	hlist_add_head(bounce, &conn->idle_bounces);
+	spin_unlock(&conn->xprt->rpc.queue_lock);
+	return 0;
+}
+
+static int add_lmr(struct kdnfs_conn *conn)
+{
+	DAT_LMR_HANDLE lmr;
+	DAT_RETURN ret;
+
+	ret = dat_lmr_allocate(conn->ia, conn->pz, conn->lmr_pages,
+			       DAT_LMR_SCOPE_PZ, &lmr);
+	if (ret)
+		return dat_to_errno(ret);
+
+	conn->xprt->stats.lmrs_allocated++;
+	spin_lock(&conn->xprt->rpc.queue_lock);
+	conn->lmr_count++;
+	kfifo_put(&conn->idle_lmrs, lmr);
+	spin_unlock(&conn->xprt->rpc.queue_lock);
+	return 0;
+}
+
+static bool lacks_lmrs(struct kdnfs_conn *conn)
+{
+	return kfifo_len(&conn->idle_lmrs) < kdnfs_call_lmrs(conn);
+}
+
+/* Provides for one more call. The sender may be taking meanwhile, and will ask again. */
+static int grow(struct kdnfs_conn *conn, bool bounce)
+{
+	unsigned int lmrs = kdnfs_call_lmrs(conn);
+	int err = 0;
+
+	if (hlist_empty(&conn->idle_calls))
+		err = add_call(conn);
+	if (!err && bounce && hlist_empty(&conn->idle_bounces))
+		err = add_bounce(conn);
+	while (!err && lmrs-- && lacks_lmrs(conn) && conn->lmr_count < conn->max_lmrs)
+		err = add_lmr(conn);
+	return err;
+}
+
+void kdnfs_pools_work(struct work_struct *work)
+{
+	struct kdnfs_conn *conn = container_of(work, struct kdnfs_conn, grow_work);
+	unsigned int scope = kdnfs_scope_begin(conn->xprt);
+	int err = grow(conn, READ_ONCE(conn->wants_bounce));
+
+	kdnfs_scope_end(scope);
+
+	/* The sender has begun to wait for write space once it drops the lock. */
+	spin_lock(&conn->xprt->rpc.queue_lock);
+	if (err)
+		conn->growth_failed = get_jiffies_64();
+	spin_unlock(&conn->xprt->rpc.queue_lock);
+	xprt_write_space(&conn->xprt->rpc);
+}
+
+/**
+ * kdnfs_pools_check() - see whether the pools hold all that a call may need
+ * @conn: the connection
+ * @bounce: whether the call needs a bounce buffer
+ *
+ * Return: 0 if they do. Otherwise write space will be announced, by the worker after
+ * -EINPROGRESS, and by the end of a call after -ENOBUFS.
+ */
+int kdnfs_pools_check(struct kdnfs_conn *conn, bool bounce)
+{
+	bool lacks_memory = hlist_empty(&conn->idle_calls) ||
+			    (bounce && hlist_empty(&conn->idle_bounces));
+
+	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
+
+	if (likely(!lacks_memory && !lacks_lmrs(conn)))
+		return 0;
+	if (conn->closed || (!lacks_memory && conn->lmr_count == conn->max_lmrs) ||
+	    get_jiffies_64() - conn->growth_failed < GROWTH_PAUSE)
+		return -ENOBUFS;
+
+	WRITE_ONCE(conn->wants_bounce, bounce);
+	queue_work(kdnfs_grow_wq, &conn->grow_work);
+	return -EINPROGRESS;
+}
+
+static int create_buffers(struct kdnfs_conn *conn, struct kdnfs_buffer *buffers,
+			  size_t count, size_t size, enum dma_data_direction direction)
+{
+	struct kdnfs_buffer *buffer;
+	DAT_RETURN ret;
+
+	for (buffer = buffers; buffer < buffers + count; buffer++) {
+		buffer->data = kzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+		if (!buffer->data)
+			return -ENOMEM;
+		ret = dat_ia_map_page(conn->ia, virt_to_page(buffer->data),
+				      offset_in_page(buffer->data), size, direction,
+				      &buffer->mapping);
+		if (ret)
+			return dat_to_errno(ret);
+	}
+	return 0;
+}
+
+/* kdnfs_pools_destroy() frees what this made, even if it fails. */
+int kdnfs_pools_create(struct kdnfs_conn *conn)
+{
+	unsigned int buckets = roundup_pow_of_two(conn->max_credits);
+	struct hlist_head *calls = kvcalloc(buckets, sizeof(*calls), GFP_KERNEL);
+
+	/* RPCs look for their calls at any time. */
+	spin_lock(&conn->xprt->rpc.queue_lock);
+	conn->calls = calls;
+	conn->nr_buckets = calls ? buckets : 0;
+	spin_unlock(&conn->xprt->rpc.queue_lock);
+
+	conn->receives = kvcalloc(kdnfs_receives(conn), sizeof(*conn->receives), GFP_KERNEL);
+	if (!calls || !conn->receives ||
+	    kfifo_alloc(&conn->idle_lmrs, conn->max_lmrs, GFP_KERNEL))
+		return -ENOMEM;
+
+	return create_buffers(conn, conn->sends, KDNFS_SENDS, conn->offer.send,
+			      DMA_TO_DEVICE) ?:
+	       create_buffers(conn, conn->receives, kdnfs_receives(conn),
+			      conn->offer.receive, DMA_FROM_DEVICE) ?:
+	       grow(conn, true);
+}
+
+static void free_calls(struct hlist_head *calls)
+{
+	struct hlist_node *next;
+	struct kdnfs_call *call;
+
+	hlist_for_each_entry_safe(call, next, calls, node) {
+		kfree(call->bounce);
+		kvfree(call);
+	}
+}
+
+/* The adapter is closed. */
+void kdnfs_pools_destroy(struct kdnfs_conn *conn)
+{
+	struct hlist_node *bounce, *next;
+	unsigned int i;
+
+	for (i = 0; i < conn->nr_buckets; i++)
+		free_calls(&conn->calls[i]);
+	kvfree(conn->calls);
+	free_calls(&conn->idle_calls);
+	hlist_for_each_safe(bounce, next, &conn->idle_bounces)
+		kfree(bounce);
+	kfifo_free(&conn->idle_lmrs);
+
+	for (i = 0; i < KDNFS_SENDS; i++)
+		kfree(conn->sends[i].data);
+	for (i = 0; conn->receives && i < kdnfs_receives(conn); i++)
+		kfree(conn->receives[i].data);
+	kvfree(conn->receives);
+}
