@@ -47,9 +47,19 @@ static int verify_sink(struct client *client, u32 length)
 	return -EBADMSG;
 }
 
-static u64 microseconds(const struct client *client, u64 total_ns)
+/* The mean of the rounds, as text with two decimals */
+struct microseconds {
+	char text[24];
+};
+
+static struct microseconds microseconds(const struct client *client, u64 total_ns)
 {
-	return DIV64_U64_ROUND_CLOSEST(total_ns, (u64)client->rounds * NSEC_PER_USEC);
+	u64 mean = DIV64_U64_ROUND_CLOSEST(total_ns, (u64)client->rounds * 10);
+	unsigned int hundredths = do_div(mean, 100);
+	struct microseconds result;
+
+	snprintf(result.text, sizeof(result.text), "%llu.%02u", mean, hundredths);
+	return result;
 }
 
 static u64 megabytes_per_second(const struct client *client, u32 bytes, u64 total_ns)
@@ -133,10 +143,10 @@ static int measure(struct client *client, u32 size)
 			return err;
 	}
 
-	pr_info("%8u %9llu %9llu %9llu %11llu %11llu\n", size,
-		microseconds(client, echo),
-		microseconds(client, single.write),
-		microseconds(client, single.read),
+	pr_info("%8u %9s %9s %9s %11llu %11llu\n", size,
+		microseconds(client, echo).text,
+		microseconds(client, single.write).text,
+		microseconds(client, single.read).text,
 		megabytes_per_second(client, size * depth, stream.write),
 		megabytes_per_second(client, size * depth, stream.read));
 	return 0;
@@ -196,7 +206,7 @@ static int measure_rping(struct client *client, u32 size)
 			return err;
 	}
 
-	pr_info("%8u %9llu %11llu\n", size, microseconds(client, total_ns),
+	pr_info("%8u %9s %11llu\n", size, microseconds(client, total_ns).text,
 		megabytes_per_second(client, 2 * size, total_ns));
 	return 0;
 }

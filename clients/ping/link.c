@@ -33,15 +33,20 @@ int ping_check(DAT_RETURN ret, const char *what)
 	return dat_to_errno(ret);
 }
 
+DAT_RETURN ping_open_route(struct net *net, struct sockaddr *source,
+			   struct sockaddr *destination, DAT_IA_HANDLE *ia)
+{
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+
+	return dat_ia_open_route(net, source, destination, CONNECT_TIMEOUT_US,
+				 ASYNC_EVD_LENGTH, &async_evd, ia);
+}
+
 int ping_open_adapter(struct sockaddr *source, struct sockaddr *destination,
 		      DAT_IA_HANDLE *ia)
 {
-	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
-	DAT_RETURN ret;
+	DAT_RETURN ret = ping_open_route(current->nsproxy->net_ns, source, destination, ia);
 
-	ret = dat_ia_open_route(current->nsproxy->net_ns, source, destination,
-				CONNECT_TIMEOUT_US, ASYNC_EVD_LENGTH,
-				&async_evd, ia);
 	if (ret != DAT_SUCCESS)
 		pr_err("no RDMA adapter %s %pISc\n", source ? "has" : "reaches",
 		       destination);

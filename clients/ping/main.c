@@ -118,7 +118,7 @@ static int __init ping_init(void)
 		return err;
 
 	if (listen) {
-		err = ping_server_start((struct sockaddr *)&local, options.port);
+		err = ping_server_start(&local, options.port);
 		if (err)
 			return err;
 	}

@@ -77,6 +77,8 @@ struct ping_link {
 };
 
 int ping_check(DAT_RETURN ret, const char *what);
+DAT_RETURN ping_open_route(struct net *net, struct sockaddr *source,
+			   struct sockaddr *destination, DAT_IA_HANDLE *ia);
 int ping_open_adapter(struct sockaddr *source, struct sockaddr *destination,
 		      DAT_IA_HANDLE *ia);
 
@@ -105,7 +107,7 @@ int ping_exchange_region(struct ping_link *link, struct ping_region region);
 void ping_explain(const struct ping_link *link, const char *who, int err);
 
 int ping_client_run(struct sockaddr *server, const struct ping_options *options);
-int ping_server_start(struct sockaddr *address, u16 port);
+int ping_server_start(struct sockaddr_storage *local, u16 port);
 void ping_server_stop(void);
 
 #endif /* _KDAPL_PING_H */

@@ -7,12 +7,21 @@
 
 #include <linux/kthread.h>
 #include <linux/minmax.h>
+#include <linux/nsproxy.h>
 #include <linux/string.h>
+#include <net/net_namespace.h>
 
 #define BACKLOG		8
 
+/* How often the server looks for an adapter that it has lost */
+#define REOPEN_INTERVAL	HZ
+
 static struct {
+	struct net *net;
+	struct sockaddr_storage address;
+	u16 port;
 	DAT_IA_HANDLE ia;
+	DAT_EVD_HANDLE async_events;
 	DAT_EVD_HANDLE requests;
 	wait_queue_head_t wait;
 	struct task_struct *thread;
@@ -139,69 +148,106 @@ static void serve(DAT_CR_HANDLE cr)
 }
 
 /* Under DAT_UPCALL_NOTIFY there is no event: it stays queued for the thread. */
-static void request_arrived(void *instance, const DAT_EVENT *event,
-			    DAT_BOOLEAN more_events)
+static void event_arrived(void *instance, const DAT_EVENT *event,
+			  DAT_BOOLEAN more_events)
 {
 	wake_up(&server.wait);
 }
 
-static int server_thread(void *unused)
+/* Closes the adapter if it fails. */
+static int listen_on_adapter(void)
+{
+	const DAT_UPCALL_OBJECT upcall = { NULL, event_arrived };
+	DAT_PSP_HANDLE psp;
+	int err;
+
+	err = ping_check(dat_ia_query(server.ia, &server.async_events, 0, NULL, 0, NULL) ?:
+			 dat_evd_modify_upcall(server.async_events, DAT_UPCALL_NOTIFY, &upcall,
+					       DAT_UPCALL_INVOC_ANY),
+			 "watch the adapter") ?:
+	      ping_check(dat_evd_kcreate(server.ia, BACKLOG, DAT_UPCALL_NOTIFY, &upcall,
+					 DAT_EVD_CR_FLAG, &server.requests),
+			 "create an EVD") ?:
+	      ping_check(dat_psp_create(server.ia, server.port, server.requests,
+					DAT_PSP_CONSUMER_FLAG, &psp),
+			 "listen on that port");
+	if (err)
+		dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
+	else
+		pr_info("server: listening on %pISc port %u\n", &server.address, server.port);
+	return err;
+}
+
+/* Returns when the adapter is lost, or the thread must stop. */
+static void serve_all(void)
 {
 	DAT_EVENT event;
 
 	for (;;) {
 		wait_event_idle(server.wait, kthread_should_stop() ||
+				dat_evd_dequeue(server.async_events, &event) == DAT_SUCCESS ||
 				dat_evd_dequeue(server.requests, &event) == DAT_SUCCESS);
 		if (kthread_should_stop())
-			return 0;
-		serve(event.event_data.cr_arrival_event_data.cr_handle);
+			return;
+		if (event.event_number == DAT_CONNECTION_REQUEST_EVENT) {
+			serve(event.event_data.cr_arrival_event_data.cr_handle);
+		} else if (event.event_number == DAT_ASYNC_ERROR_IA_CATASTROPHIC &&
+			   dat_event_errno(&event) != -ENETDOWN) {
+			pr_warn("server: the adapter is gone; waiting for its return\n");
+			return;
+		}
 	}
 }
 
-static int listen_on(u16 port)
+/* Returns false if the thread must stop instead. */
+static bool listen_again(void)
 {
-	const DAT_UPCALL_OBJECT upcall = { NULL, request_arrived };
-	DAT_PSP_HANDLE psp;
-	int err;
+	struct sockaddr *address = (struct sockaddr *)&server.address;
+	long pause = REOPEN_INTERVAL;
 
-	err = ping_check(dat_evd_kcreate(server.ia, BACKLOG, DAT_UPCALL_NOTIFY, &upcall,
-					 DAT_EVD_CR_FLAG, &server.requests),
-			 "create an EVD");
-	if (err)
-		return err;
-
-	return ping_check(dat_psp_create(server.ia, port, server.requests,
-					 DAT_PSP_CONSUMER_FLAG, &psp),
-			  "listen on that port");
+	while (!wait_event_idle_timeout(server.wait, kthread_should_stop(), pause)) {
+		if (ping_open_route(server.net, address, address, &server.ia))
+			continue;
+		if (!listen_on_adapter())
+			return true;
+		/* That failure is logged each time. */
+		pause = min(2 * pause, 600L * HZ);
+	}
+	return false;
 }
 
-int ping_server_start(struct sockaddr *address, u16 port)
+static int server_thread(void *unused)
 {
+	do {
+		serve_all();
+		/* An abrupt close frees all that is left, and refuses waiting clients. */
+		dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
+	} while (listen_again());
+	return 0;
+}
+
+int ping_server_start(struct sockaddr_storage *local, u16 port)
+{
+	struct sockaddr *address = (struct sockaddr *)local;
 	struct task_struct *thread;
 	int err;
 
 	init_waitqueue_head(&server.wait);
-	err = ping_open_adapter(address, address, &server.ia);
+	server.address = *local;
+	server.port = port;
+	err = ping_open_adapter(address, address, &server.ia) ?: listen_on_adapter();
 	if (err)
 		return err;
 
-	err = listen_on(port);
-	if (err)
-		goto close;
-
+	server.net = get_net(current->nsproxy->net_ns);
 	thread = kthread_run(server_thread, NULL, KBUILD_MODNAME);
 	if (IS_ERR(thread)) {
-		err = PTR_ERR(thread);
-		goto close;
+		dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
+		put_net(server.net);
+		return PTR_ERR(thread);
 	}
-
 	server.thread = thread;
-	pr_info("server: listening on %pISc port %u\n", address, port);
 	return 0;
-
-close:
-	dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
-	return err;
 }
 
 void ping_server_stop(void)
@@ -209,7 +255,8 @@ void ping_server_stop(void)
 	if (!server.thread)
 		return;
 
-	kthread_stop(server.thread);
-	/* An abrupt close frees all that is left, and refuses waiting clients. */
-	dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
+	/* A thread that is stopped before it has started never runs. */
+	if (kthread_stop(server.thread))
+		dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
+	put_net(server.net);
 }

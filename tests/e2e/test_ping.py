@@ -35,7 +35,7 @@ def check_own_protocol(guest, address, sizes=SIZES, **parameters):
     report = ping.run(guest, connect=address, sizes=",".join(map(str, sizes)), rounds=2,
                       **parameters)
     assert ping.verified_bytes(report) == expected_bytes(sizes, 2), report
-    rows = re.findall(r"^ *(\d+)(?: +\d+){5}$", report, re.MULTILINE)
+    rows = re.findall(r"^ *(\d+)(?: +\d+\.\d\d){3}(?: +\d+){2}$", report, re.MULTILINE)
     assert list(map(int, rows)) == sizes, report
 
 
@@ -151,3 +151,12 @@ def two_hosts(new, old):
         new.run(f"rdma link delete {new.adapter}")
         client.wait(check=False)
         assert client.status and "client: the connection broke" in new.log(start)
+
+    with step("the server listens again when its device returns"):
+        start = old.mark()
+        old.run(f"rdma link delete {old.adapter}")
+        old.wait_for("server: the adapter is gone", start)
+        for guest in (new, old):
+            guest.run(f"rdma link add {guest.adapter} type {guest.device} netdev {guest.netdev}")
+        old.wait_for("server: listening", start)
+        check_own_protocol(new, old.address, [64])
