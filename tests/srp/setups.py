@@ -158,17 +158,20 @@ def multipath(guest, target):
             await joined
             ls {holder}
         """).strip()
-        churn = rig.Churn(hosts[0], disk=f"/dev/{device}")
+        # The first filter patches the kernel's receive path. Under traffic QEMU can let
+        # the other CPU run the breakpoint after that, which is an oops.
         ingress = f"dev {guest.netdev} ingress"
+        match = "u32 match u8 0 0 action"
+        guest.run(f"tc qdisc add {ingress}; tc filter add {ingress} prio 2 protocol arp {match} ok")
+        churn = rig.Churn(hosts[0], disk=f"/dev/{device}")
         for host, protocol in zip(hosts, ("ip", "ipv6")):
             host.set_timeout(2)
-            guest.run(f"tc qdisc add {ingress}; "
-                      f"tc filter add {ingress} protocol {protocol} u32 match u8 0 0 action drop")
+            guest.run(f"tc filter add {ingress} prio 1 protocol {protocol} {match} drop")
             reader = guest.start(f"dd if={host.disks[0]} of=/dev/null count=1 iflag=direct")
             host.await_state("fail-fast")
             reader.wait(check=False)
             churn.await_progress()
-            guest.run(f"tc qdisc delete {ingress}")
+            guest.run(f"tc filter delete {ingress} prio 1")
             host.await_state("running")
             host.set_timeout(30)
         churn.finish(target)

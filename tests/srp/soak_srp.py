@@ -60,6 +60,8 @@ def long_outage(guest, peer):
     host = rig.add(guest, rig.words(target.dest), hurried=False)
     churn = rig.Churn(host, SEED)
     files = disk.Files(host, count=8)
+    # Tasks are meant to wait for that long.
+    guest.run("echo 400 >/proc/sys/kernel/hung_task_timeout_secs")
     # Longer than the six timeouts after which the midlayer retries nothing
     with step("with all defaults, ext4 outlasts 240 s of silence in which the target restarts"):
         with silence(guest, peer):
