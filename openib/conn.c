@@ -15,6 +15,8 @@
 
 /* For rejects, and for abandoned attempts that have ended. Nothing on it waits for a peer. */
 static struct workqueue_struct *close_wq;
+/* kmalloc() would nearly double the size of a connection. */
+static struct kmem_cache *conn_cache;
 
 static void announce_locked(struct kdapl_conn *conn, enum kdapl_conn_news news)
 {
@@ -301,7 +303,7 @@ static void close_work(struct work_struct *work)
 
 struct kdapl_conn *kdapl_conn_alloc(struct kdapl_hca *hca, gfp_t gfp)
 {
-	struct kdapl_conn *conn = kzalloc(sizeof(*conn), gfp);
+	struct kdapl_conn *conn = kmem_cache_zalloc(conn_cache, gfp);
 
 	if (!conn)
 		return NULL;
@@ -319,7 +321,7 @@ void kdapl_conn_free(struct kdapl_conn *conn)
 {
 	struct kdapl_hca *hca = conn->hca;
 
-	kfree(conn);
+	kmem_cache_free(conn_cache, conn);
 	kdapl_hca_put(hca);
 }
 
@@ -535,14 +537,21 @@ void kdapl_conn_reject(struct kdapl_conn *conn, const void *data, u8 size)
 
 int kdapl_conn_init(void)
 {
-	int err;
+	int err = -ENOMEM;
 
+	conn_cache = KMEM_CACHE(kdapl_conn, 0);
+	if (!conn_cache)
+		return err;
 	close_wq = alloc_workqueue("kdapl_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!close_wq)
-		return -ENOMEM;
+		goto destroy_cache;
 	err = kdapl_dial_module_init();
-	if (err)
-		destroy_workqueue(close_wq);
+	if (!err)
+		return 0;
+
+	destroy_workqueue(close_wq);
+destroy_cache:
+	kmem_cache_destroy(conn_cache);
 	return err;
 }
 
@@ -550,4 +559,5 @@ void kdapl_conn_exit(void)
 {
 	destroy_workqueue(close_wq);
 	kdapl_dial_module_exit();
+	kmem_cache_destroy(conn_cache);
 }
