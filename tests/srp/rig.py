@@ -49,9 +49,12 @@ def logged(log):
 
 
 class Target:
-    """ib_srpt, with two RAM disks as LUNs 0 and 1. The disks outlive a restart."""
+    """ib_srpt, with two RAM disks as LUNs 0 and 1. The disks outlive a restart.
 
-    def __init__(self, guest, acls=(PORT_ID,)):
+    Only with serial numbers do they report their limits, which cut commands to 124 KiB.
+    """
+
+    def __init__(self, guest, acls=(PORT_ID,), serials=False):
         self.guest = guest
         self.acls = acls
         # On siw, ib_srpt listens on IPv6 alone.
@@ -65,7 +68,7 @@ class Target:
                 mkdir -p $store
                 echo udev_path=/dev/ram$lun >$store/control
                 echo 1 >$store/enable
-                echo 5e71a1$lun >$store/wwn/vpd_unit_serial
+                (({int(not serials)})) || echo 5e71a1$lun >$store/wwn/vpd_unit_serial
             done
             cat /sys/class/infiniband/{guest.adapter}/ports/1/gids/0
         """)

@@ -82,8 +82,8 @@ def long_outage(guest, peer):
             guest_packages=[*test_target.RIG["guest_packages"], "multipath-tools", "udev"])
 def administration(guest, peer):
     prepare_link(guest, peer)
-    target = rig.Target(peer, acls=[rig.PORT_ID, *(setups.default_port_id(guest, f"{number:016}")
-                                                   for number in range(1, 5))])
+    port_ids = [setups.default_port_id(guest, f"{number:016}") for number in range(1, 5)]
+    target = rig.Target(peer, acls=[rig.PORT_ID, *port_ids], serials=True)
     guest.run("modprobe ib_srp")
     rig.load(guest)
     setups.let_modprobe_find(guest)
