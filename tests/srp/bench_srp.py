@@ -82,7 +82,8 @@ def add_in_tree(guest, target):
 def beside_ib_srp(guest, peer):
     prepare_link(guest, peer)
     gid = guest.run(f"cat /sys/class/infiniband/{guest.adapter}/ports/1/gids/0")
-    target = rig.Target(peer, acls=[rig.PORT_ID, "0" * 16 + gid.strip().replace(":", "")[16:]])
+    target = rig.Target(peer, acls=[rig.PORT_ID, "0" * 16 + gid.strip().replace(":", "")[16:]],
+                        serials=True)
     in_tree = add_in_tree(guest, target)
     rig.load(guest)
     ours = rig.add(guest, rig.words(target.dest))
