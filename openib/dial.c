@@ -24,8 +24,23 @@
  */
 #define ANSWER_TIME	(HZ / 4)
 
+/*
+ * kthreadd may be in reclaim, waiting for I/O that needs this very connection. So a
+ * call that has no thread after this time is made in a worker after all.
+ */
+#define THREAD_PATIENCE	HZ
+
+struct handover {
+	struct kdapl_dial *dial;
+	struct completion taken;
+};
+
 static struct workqueue_struct *connect_wq;
 static atomic_t in_workers;
+
+/* Dials that wait for a thread. Whoever takes one off makes its call. */
+static LIST_HEAD(waiting);
+static DEFINE_SPINLOCK(waiting_lock);
 
 static void run(struct kdapl_dial *dial)
 {
@@ -50,47 +65,98 @@ static void run(struct kdapl_dial *dial)
 	memalloc_noio_restore(noio);
 }
 
-static int connect_thread(void *dial)
+static int connect_thread(void *data)
 {
+	struct handover *handover = data;
+	struct kdapl_dial *dial = handover->dial;
+
+	complete(&handover->taken);
 	run(dial);
 	return 0;
 }
 
-static bool hand_to_thread(struct kdapl_dial *dial)
+/* Takes @dial off the list, or with NULL the oldest. Returns NULL if it is not there. */
+static struct kdapl_dial *take_waiting(struct kdapl_dial *dial)
 {
-	unsigned int noio = memalloc_noio_save();
-	struct task_struct *thread = kthread_create(connect_thread, dial, "kdapl_connect");
+	spin_lock_bh(&waiting_lock);
+	dial = dial ?: list_first_entry_or_null(&waiting, struct kdapl_dial, link);
+	if (dial && !list_empty(&dial->link))
+		list_del_init(&dial->link);
+	else
+		dial = NULL;
+	spin_unlock_bh(&waiting_lock);
+	return dial;
+}
 
-	memalloc_noio_restore(noio);
-	if (IS_ERR(thread))
-		return false;
-	dial->thread = get_task_struct(thread);
-	wake_up_process(thread);
-	return true;
+/* Belongs to no dial, so that no teardown waits for kthread_create(). */
+static void start_threads(struct work_struct *work)
+{
+	struct task_struct *thread;
+	struct handover handover;
+
+	while (!list_empty(&waiting)) {
+		thread = kthread_create(connect_thread, &handover, "kdapl_connect");
+		if (IS_ERR(thread))
+			return;
+		handover.dial = take_waiting(NULL);
+		if (!handover.dial) {
+			kthread_stop(thread);
+			return;
+		}
+		handover.dial->thread = get_task_struct(thread);
+		init_completion(&handover.taken);
+		wake_up_process(thread);
+		wait_for_completion(&handover.taken);
+	}
+}
+
+static DECLARE_WORK(threads_work, start_threads);
+
+static void wait_for_thread(struct kdapl_dial *dial)
+{
+	dial->listed = true;
+	spin_lock_bh(&waiting_lock);
+	list_add_tail(&dial->link, &waiting);
+	mod_timer(&dial->timer, jiffies + THREAD_PATIENCE);
+	spin_unlock_bh(&waiting_lock);
+	queue_work(system_long_wq, &threads_work);
 }
 
 static void connect_work(struct work_struct *work)
 {
 	struct kdapl_dial *dial = container_of(work, struct kdapl_dial, work);
 
-	if (atomic_add_unless(&in_workers, 1, MAX_IN_WORKERS)) {
+	if (dial->listed) {
+		if (take_waiting(dial))
+			run(dial);
+	} else if (atomic_add_unless(&in_workers, 1, MAX_IN_WORKERS)) {
 		run(dial);
 		atomic_dec(&in_workers);
-	} else if (!hand_to_thread(dial)) {
-		run(dial);
+	} else {
+		wait_for_thread(dial);
 	}
 }
 
-static void signal_caller(struct timer_list *timer)
+static void signal_caller(struct kdapl_dial *dial)
+{
+	lockdep_assert_held(&dial->lock);
+
+	/* A caller in any other state is not waiting for the peer, or has its answer. */
+	if (READ_ONCE(dial->caller->__state) & TASK_INTERRUPTIBLE)
+		send_sig(SIGINT, dial->caller, 1);
+	else
+		mod_timer(&dial->timer, jiffies + ANSWER_TIME);
+}
+
+static void timer_expired(struct timer_list *timer)
 {
 	struct kdapl_dial *dial = container_of(timer, struct kdapl_dial, timer);
 
-	/* A caller in any other state is not waiting for the peer, or has its answer. */
 	spin_lock_bh(&dial->lock);
-	if (dial->caller && READ_ONCE(dial->caller->__state) & TASK_INTERRUPTIBLE)
-		send_sig(SIGINT, dial->caller, 1);
-	else if (dial->caller)
-		mod_timer(timer, jiffies + ANSWER_TIME);
+	if (dial->caller && dial->interrupted)
+		signal_caller(dial);
+	else if (!list_empty(&dial->link))
+		queue_work(connect_wq, &dial->work);
 	spin_unlock_bh(&dial->lock);
 }
 
@@ -98,7 +164,8 @@ void kdapl_dial_init(struct kdapl_dial *dial, kdapl_dial_fn call)
 {
 	*dial = (struct kdapl_dial) { .call = call };
 	INIT_WORK(&dial->work, connect_work);
-	timer_setup(&dial->timer, signal_caller, 0);
+	INIT_LIST_HEAD(&dial->link);
+	timer_setup(&dial->timer, timer_expired, 0);
 	spin_lock_init(&dial->lock);
 }
 
@@ -121,12 +188,12 @@ void kdapl_dial_interrupt(struct kdapl_dial *dial)
 /* Afterwards nothing uses @dial. If it was started, the call must be about to return. */
 void kdapl_dial_finish(struct kdapl_dial *dial)
 {
+	timer_delete_sync(&dial->timer);
 	cancel_work_sync(&dial->work);
 	if (dial->thread) {
 		kthread_stop(dial->thread);
 		put_task_struct(dial->thread);
 	}
-	timer_delete_sync(&dial->timer);
 }
 
 int kdapl_dial_module_init(void)
@@ -137,5 +204,6 @@ int kdapl_dial_module_init(void)
 
 void kdapl_dial_module_exit(void)
 {
+	cancel_work_sync(&threads_work);
 	destroy_workqueue(connect_wq);
 }

@@ -15,15 +15,19 @@ typedef void (*kdapl_dial_fn)(struct kdapl_dial *dial, bool wanted);
 struct kdapl_dial {
 	kdapl_dial_fn call;
 	struct work_struct work;
-	/* Holds a reference, if the call got a thread of its own. */
+	/* On dial.c's list while it waits for a thread of its own */
+	struct list_head link;
+	/* Holds a reference, if it got one. */
 	struct task_struct *thread;
-	/* Signals the caller. */
+	/* Ends that wait, and later signals the caller. */
 	struct timer_list timer;
-	/* Guards the three below. */
-	spinlock_t lock;
 	struct task_struct *caller;
 	unsigned long began;
 	bool interrupted;
+	/* The worker's: it has put the dial on the list. */
+	bool listed;
+	/* Guards @caller, @began and @interrupted. */
+	spinlock_t lock;
 };
 
 int kdapl_dial_module_init(void);

@@ -2,6 +2,7 @@
 /* Each stalled_NAME() takes the place of the kernel's NAME() in kdapl.ko. */
 #include <linux/hash.h>
 #include <linux/irq_poll.h>
+#include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/wait_bit.h>
 #include <rdma/rdma_cm.h>
@@ -199,6 +200,21 @@ void stalled_synchronize_rcu(void)
 {
 	PASS(STALL_GRACE_PERIOD);
 	synchronize_rcu();
+}
+
+STAND_IN(kthread_create_on_node);
+struct task_struct *stalled_kthread_create_on_node(int (*function)(void *data), void *data,
+						   int node, const char *name, ...)
+{
+	struct task_struct *thread;
+	va_list arguments;
+
+	stall_by_name(&(struct stall_visit){ STALL_NEW_THREAD, _RET_IP_ });
+	va_start(arguments, name);
+	thread = kthread_create_on_node(function, data, node, "%pV",
+					&(struct va_format){ name, &arguments });
+	va_end(arguments);
+	return thread;
 }
 
 MODULE_DESCRIPTION("Stalls for the tests of kDAPL");

@@ -136,7 +136,34 @@ static void invalidation_does_not_hold_up_a_removal(struct kunit *test)
 	fx_wait_flushed(test, server->request_evd, 1);
 }
 
+/* As if kthreadd were in reclaim, and waited for I/O that needs the connection */
+static void connect_does_not_wait_for_a_thread(struct kunit *test)
+{
+	struct fx_listener *listener;
+	struct fx_end *client, *mute;
+	struct stall *stall;
+	int i;
+
+	if (!fx(test)->iwarp)
+		kunit_skip(test, "only iWARP's connects block");
+	listener = fx_listen(test);
+	client = fx_end(test, NULL);
+	stall = races_arm(test, STALL_NEW_THREAD, .limit_ms = 2 * PATIENTLY_MS);
+
+	/* The guest's dummy link drops the SYNs. One more than may block in workers. */
+	for (i = 0; i < 17; i++) {
+		mute = fx_end(test, NULL);
+		ASSERT_OK(test, dat_ep_common_connect(mute->ep, fx_ip(test, "192.0.2.100", 1),
+						      DAT_TIMEOUT_INFINITE, 0, NULL));
+	}
+	races_reach(test, stall);
+	fx_accept(test, fx_request(test, client, listener), client, fx_end(test, NULL));
+	ASSERT_OK(test, dat_ep_free(client->ep));
+	races_reach(test, stall);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(connect_does_not_wait_for_a_thread),
 	KUNIT_CASE(early_data_do_not_confirm_the_next_connection),
 	KUNIT_CASE(invalidation_does_not_hold_up_a_removal),
 	{}

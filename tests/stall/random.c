@@ -31,7 +31,7 @@ module_param(seed, uint, 0444);
 MODULE_PARM_DESC(seed, "Seed of the dice");
 
 /* Only a report, so it takes no care not to lose a count. */
-static unsigned int counts[STALL_POINTS];
+static unsigned int counts[STALL_RANDOM_POINTS];
 module_param_array(counts, uint, NULL, 0444);
 MODULE_PARM_DESC(counts, "Random stalls so far, for each enum stall_point");
 
@@ -56,7 +56,7 @@ static void pause_for(const struct stall_visit *visit, unsigned int us)
 void stall_at_random(const struct stall_visit *visit)
 {
 	/* The offset in the page is the same wherever the provider was loaded. */
-	u32 where = offset_in_page(visit->caller) * STALL_POINTS + visit->point;
+	u32 where = offset_in_page(visit->caller) * STALL_RANDOM_POINTS + visit->point;
 	struct place *place = &places[hash_32(where, PLACE_BITS)];
 	unsigned int us, rest;
 	u32 dice;

@@ -26,7 +26,10 @@ enum stall_point {
 	STALL_MUTEX_UNLOCK,	/* after it is released */
 	STALL_CM_UNLOCK,	/* after rdma_unlock_handler() */
 	STALL_GRACE_PERIOD,	/* before synchronize_rcu() */
-	STALL_POINTS
+	STALL_RANDOM_POINTS,
+
+	/* It sleeps here too, but only by name. */
+	STALL_NEW_THREAD = STALL_RANDOM_POINTS,	/* before kthread_create() */
 };
 
 /* Which thread to hold. A member that is left out matches all. */
