@@ -8,6 +8,8 @@ ccflags-y += -I$(src) -include $(src)/openib/compat.h
 kdapl_probe = $(shell grep -qw $(1) $(srctree)/include/$(2) && echo -DKDAPL_HAVE_$(1))
 kdapl_features := $(call kdapl_probe,WQ_PERCPU,linux/workqueue.h)
 kdapl_features += $(call kdapl_probe,timer_delete_sync,linux/timer.h)
+kdapl_features += $(shell grep -A1 '^struct sock .__inet_lookup_established' \
+	$(srctree)/include/net/inet_hashtables.h | grep -q hashinfo && echo -DKDAPL_NAME_TCP_TABLE)
 ccflags-y += $(kdapl_features)
 
 ifdef KDAPL_COVERAGE
@@ -17,7 +19,7 @@ endif
 obj-m += kdapl.o
 
 kdapl-y += $(addprefix openib/, address.o conn.o cq.o dial.o dma.o hca.o listen.o \
-	loopback.o mr.o shared_rq.o trace.o)
+	loopback.o mr.o shared_rq.o tcp.o trace.o)
 kdapl-y += cno/cno.o cno/task.o cno/workqueue.o
 kdapl-y += evd/evd.o evd/feed.o evd/ring.o
 kdapl-y += $(addprefix dapl/, async.o complete.o connect.o cr.o dispatcher.o \

@@ -6,7 +6,7 @@
 #include "dapl/srq.h"
 #include "openib/conn.h"
 
-#define KDAPL_EP_OPTIONS	3
+#define KDAPL_EP_OPTIONS	4
 #define KDAPL_EP_EVDS		3
 #define KDAPL_REQUEST_STREAMS	(DAT_EVD_DTO_FLAG | DAT_EVD_RMR_BIND_FLAG)
 
@@ -60,7 +60,7 @@ struct kdapl_ep_config {
 	struct kdapl_dispatcher *connect_evd;
 	DAT_EP_ATTR attr;
 	/* The named attributes; negative where not given */
-	s16 options[KDAPL_EP_OPTIONS];
+	s32 options[KDAPL_EP_OPTIONS];
 };
 
 struct kdapl_ep {
@@ -104,7 +104,7 @@ struct kdapl_ep {
 	union kdapl_addr remote;
 	/* What queries and events point to */
 	DAT_NAMED_ATTR named[KDAPL_EP_OPTIONS];
-	char named_values[KDAPL_EP_OPTIONS][4];
+	char named_values[KDAPL_EP_OPTIONS][sizeof("65535")];
 	u8 data[KDAPL_PRIVATE_DATA_ROOM];
 };
 

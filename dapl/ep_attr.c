@@ -16,16 +16,17 @@
 				 DAT_EP_FIELD_RECV_EVD_HANDLE | DAT_EP_FIELD_REQUEST_EVD_HANDLE | \
 				 DAT_EP_FIELD_CONNECT_EVD_HANDLE)
 
-enum { RETRIES, RNR_RETRIES, TYPE_OF_SERVICE };
+enum { RETRIES, RNR_RETRIES, TYPE_OF_SERVICE, SOURCE_PORT };
 
 static const struct {
 	const char *name;
-	u8 max;
+	u16 max;
 	s16 fallback;
 } options[KDAPL_EP_OPTIONS] = {
-	[RETRIES]		= { DAT_EP_ATTR_RETRY_COUNT, 7, 7 },
+	[RETRIES]		= { DAT_EP_ATTR_RETRY_COUNT, KDAPL_MAX_RETRIES, KDAPL_MAX_RETRIES },
 	[RNR_RETRIES]		= { DAT_EP_ATTR_RNR_RETRY_COUNT, 7, 7 },
 	[TYPE_OF_SERVICE]	= { DAT_EP_ATTR_TYPE_OF_SERVICE, U8_MAX, -1 },
+	[SOURCE_PORT]		= { DAT_EP_ATTR_SOURCE_PORT, U16_MAX, 0 },
 };
 
 /* For the EVDs that @config already has */
@@ -52,7 +53,7 @@ void kdapl_ep_defaults(const struct kdapl_ia *ia, struct kdapl_ep_config *config
 static bool parse_option(struct kdapl_ep_config *config, const DAT_NAMED_ATTR *attr)
 {
 	char name[32], text[32];
-	u8 value;
+	u16 value;
 	int i;
 
 	if (!attr->name || !attr->value || strscpy(name, attr->name, sizeof(name)) < 0 ||
@@ -61,7 +62,7 @@ static bool parse_option(struct kdapl_ep_config *config, const DAT_NAMED_ATTR *a
 	for (i = 0; i < KDAPL_EP_OPTIONS; i++) {
 		if (strcasecmp(strim(name), options[i].name))
 			continue;
-		if (kstrtou8(strim(text), 0, &value) || value > options[i].max)
+		if (kstrtou16(strim(text), 0, &value) || value > options[i].max)
 			return false;
 		config->options[i] = value;
 		return true;
@@ -94,7 +95,7 @@ static void show_options(struct kdapl_ep *ep)
 		if (ep->config.options[i] < 0)
 			continue;
 		snprintf(ep->named_values[i], sizeof(ep->named_values[i]), "%u",
-			 (u8)ep->config.options[i]);
+			 (u16)ep->config.options[i]);
 		ep->named[count++] = (DAT_NAMED_ATTR) { options[i].name, ep->named_values[i] };
 	}
 	ep->config.attr.ep_transport_specific_count = count;
@@ -102,7 +103,7 @@ static void show_options(struct kdapl_ep *ep)
 	ep->config.attr.ep_provider_specific = NULL;
 }
 
-static s16 option(const struct kdapl_ep *ep, int which)
+static s32 option(const struct kdapl_ep *ep, int which)
 {
 	return ep->config.options[which] < 0 ? options[which].fallback : ep->config.options[which];
 }
@@ -115,6 +116,7 @@ void kdapl_ep_conn_params(const struct kdapl_ep *ep, struct kdapl_conn_params *p
 		.retries = option(ep, RETRIES),
 		.rnr_retries = option(ep, RNR_RETRIES),
 		.tos = option(ep, TYPE_OF_SERVICE),
+		.source_port = option(ep, SOURCE_PORT),
 	};
 }
 

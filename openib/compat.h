@@ -16,6 +16,17 @@
 #define timer_delete_sync del_timer_sync
 #endif
 
+/* Older kernels are told which table of sockets to search. */
+#ifdef KDAPL_NAME_TCP_TABLE
+#define tcp_table_lookup(lookup, ns, ...) ({				\
+	struct net *__net = (ns);					\
+									\
+	lookup(__net, __net->ipv4.tcp_death_row.hashinfo, __VA_ARGS__);	\
+})
+#else
+#define tcp_table_lookup(lookup, ...) lookup(__VA_ARGS__)
+#endif
+
 /* For the unit suites; a kernel without KUnit sees only the dat_* calls. */
 #ifdef CONFIG_KUNIT
 #define EXPORT_SYMBOL_FOR_TESTS(symbol) EXPORT_SYMBOL_GPL(symbol)

@@ -7,6 +7,7 @@
 #include <trace/events/kdapl.h>
 
 #include "openib/conn.h"
+#include "openib/tcp.h"
 
 #define RESOLVE_TIMEOUT_MS	4000
 
@@ -63,7 +64,8 @@ static void end_attempt(struct kdapl_conn *conn, DAT_EVENT_NUMBER event, int err
 /* Ends the attempt because of a local error. */
 void kdapl_conn_fail(struct kdapl_conn *conn, int err)
 {
-	bool unreachable = err == -EHOSTUNREACH || err == -ENETUNREACH || err == -ETIMEDOUT;
+	bool unreachable = err == -EHOSTUNREACH || err == -ENETUNREACH || err == -ETIMEDOUT ||
+			   err == -EADDRINUSE;
 
 	end_attempt(conn, unreachable ? DAT_CONNECTION_EVENT_UNREACHABLE :
 		    DAT_CONNECTION_EVENT_NON_PEER_REJECTED, err, 0);
@@ -100,6 +102,10 @@ static void established(struct kdapl_conn *conn, const struct rdma_conn_param *r
 		conn->params.reads_out = min(conn->params.reads_out, granted);
 		keep_data(conn, reply->private_data, reply->private_data_len);
 	}
+	/* Each try gets a second, which is about what it takes on InfiniBand. */
+	if (conn->hca->quirks.host_tcp && conn->params.retries < KDAPL_MAX_RETRIES)
+		kdapl_tcp_set_timeout(conn->hca->net, &conn->local, &conn->remote,
+				      conn->params.retries + 1);
 	announce(conn, KDAPL_CONN_ESTABLISHED);
 }
 
@@ -220,6 +226,9 @@ static void connect(struct kdapl_conn *conn)
 	struct rdma_conn_param params = cm_params(conn);
 	int err = rdma_connect(conn->id, &params);
 
+	/* TCP says this while the last connection between the same ports is still closing. */
+	if (err == -EADDRNOTAVAIL && conn->params.source_port)
+		err = -EADDRINUSE;
 	if (err)
 		offer_failed(conn, err);
 	else
@@ -386,9 +395,13 @@ void kdapl_conn_resolve(struct kdapl_conn *conn)
 		rdma_set_service_type(id, conn->params.tos);
 	if (source)
 		conn->local = *source;
+	if (conn->params.source_port) {
+		conn->local.any.sa_family = conn->remote.any.sa_family;
+		kdapl_addr_set_port(&conn->local, conn->params.source_port);
+	}
 
-	err = rdma_resolve_addr(id, source ? &conn->local.any : NULL, &conn->remote.any,
-				RESOLVE_TIMEOUT_MS);
+	err = rdma_resolve_addr(id, conn->local.any.sa_family ? &conn->local.any : NULL,
+				&conn->remote.any, RESOLVE_TIMEOUT_MS);
 	if (err == -ENOMEM)
 		kdapl_conn_fail(conn, err);
 	else if (err)

@@ -13,6 +13,9 @@
 #define KDAPL_MAX_PRIVATE_DATA		251
 #define KDAPL_PRIVATE_DATA_ROOM		255
 
+/* The most retries that InfiniBand can count */
+#define KDAPL_MAX_RETRIES		7
+
 struct rdma_cm_event;
 struct rdma_cm_id;
 
@@ -44,6 +47,8 @@ struct kdapl_conn_params {
 	u8 rnr_retries;
 	/* Negative for the port's default */
 	s16 tos;
+	/* To connect from; 0 for any */
+	u16 source_port;
 };
 
 struct kdapl_qp_shape {

@@ -137,6 +137,7 @@ static void learn_quirks(struct kdapl_hca *hca)
 		.flushes_at_once = siw,
 		.false_request_errors = siw,
 		.overlooks_first_message = siw,
+		.host_tcp = siw,
 		.dereg_needs_rcu = siw,
 		.completes_in_worker = rxe,
 		.flush_tasklets = rxe,

@@ -113,7 +113,7 @@ static int offer(struct kdapl_loopback *loop, struct kdapl_conn *conn, struct kd
 
 static int join(struct kdapl_loopback *loop, struct kdapl_pd *pd, const struct rendezvous *place)
 {
-	static const struct kdapl_conn_params params = { .retries = 7, .tos = -1 };
+	static const struct kdapl_conn_params params = { .retries = KDAPL_MAX_RETRIES, .tos = -1 };
 	struct kdapl_conn *passive;
 	int err;
 

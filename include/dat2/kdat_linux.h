@@ -428,12 +428,21 @@ DAT_RETURN dat_ib_post_cmp_and_swap(DAT_EP_HANDLE ep, DAT_UINT64 compare,
 
 /*
  * Names for &dat_ep_attr.ep_transport_specific. Values are numbers, as text.
+ *
  * The retry counts run from 0 to 7 and default to 7, which for RNR means for
- * ever; iWARP ignores them. The type of service runs from 0 to 255.
+ * ever. On siw, a retry count below 7 ends the connection when data has been
+ * unacknowledged for one second more than the count. Otherwise iWARP ignores them.
+ *
+ * The type of service runs from 0 to 255.
+ *
+ * The source port is the one to connect from, or by default 0 for any. If it is taken,
+ * the attempt ends as %DAT_CONNECTION_EVENT_UNREACHABLE with -EADDRINUSE. With a
+ * link-local peer it needs an adapter from dat_ia_open_route().
  */
 #define DAT_EP_ATTR_RETRY_COUNT		"retry_count"
 #define DAT_EP_ATTR_RNR_RETRY_COUNT	"rnr_retry_count"
 #define DAT_EP_ATTR_TYPE_OF_SERVICE	"type_of_service"
+#define DAT_EP_ATTR_SOURCE_PORT		"source_port"
 
 /**
  * dat_event_errno() - why an event reports a failure

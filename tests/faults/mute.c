@@ -122,7 +122,29 @@ static void reads_cross_beyond_their_depth(struct kunit *test)
 	}
 }
 
+static void retry_count_ends_the_wait(struct kunit *test)
+{
+	static DAT_NAMED_ATTR once = { DAT_EP_ATTR_RETRY_COUNT, "1" };
+	struct fx_pair *hasty, *patient;
+	struct fx_buf *buf;
+	DAT_EP_ATTR *attr;
+
+	fx_use_family(test);
+	attr = fx_ep_attr(test);
+	attr->ep_transport_specific_count = 1;
+	attr->ep_transport_specific = &once;
+	hasty = fx_pair(test, attr);
+	patient = fx_pair(test, NULL);
+	buf = fx_buf(test, 128, FX_REMOTE);
+
+	mute_with_work_posted(test, patient);
+	ASSERT_OK(test, fx_write(hasty->client.ep, fx_local(buf, 0, 64), fx_remote(buf, 64, 64), 1));
+	fx_wait_down(test, &hasty->client);
+	fx_expect_empty(test, patient->client.connect_evd);
+}
+
 static struct kunit_case cases[] = {
+	FX_FAMILY_CASE(retry_count_ends_the_wait),
 	KUNIT_CASE(abrupt_disconnect),
 	KUNIT_CASE(abrupt_overtakes_graceful),
 	KUNIT_CASE(free_and_close_do_not_wait),

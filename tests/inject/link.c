@@ -116,15 +116,14 @@ static unsigned int filter(void *unused, struct sk_buff *skb,
 		return NF_DROP;
 	}
 	/* rxe takes no packet from the loopback interface. */
-	if (ip_hdr(skb)->protocol == IPPROTO_UDP)
+	if (state->pf == NFPROTO_IPV4 && ip_hdr(skb)->protocol == IPPROTO_UDP)
 		skb->dev = netdev;
 	return NF_ACCEPT;
 }
 
-static const struct nf_hook_ops filter_ops = {
-	.hook = filter,
-	.pf = NFPROTO_IPV4,
-	.hooknum = NF_INET_LOCAL_IN,
+static const struct nf_hook_ops filters[] = {
+	{ .hook = filter, .pf = NFPROTO_IPV4, .hooknum = NF_INET_LOCAL_IN },
+	{ .hook = filter, .pf = NFPROTO_IPV6, .hooknum = NF_INET_LOCAL_IN },
 };
 
 /*
@@ -162,7 +161,7 @@ static int __init inject_init(void)
 		return -ENODEV;
 	ether_addr_copy(own_mac, netdev->dev_addr);
 
-	err = nf_register_net_hook(&init_net, &filter_ops);
+	err = nf_register_net_hooks(&init_net, filters, ARRAY_SIZE(filters));
 	if (err)
 		goto put_netdev;
 	err = inject_memory_init();
@@ -171,7 +170,7 @@ static int __init inject_init(void)
 	return 0;
 
 remove_filter:
-	nf_unregister_net_hook(&init_net, &filter_ops);
+	nf_unregister_net_hooks(&init_net, filters, ARRAY_SIZE(filters));
 put_netdev:
 	dev_put(netdev);
 	return err;
@@ -182,7 +181,7 @@ static void __exit inject_exit(void)
 {
 	inject_memory_exit();
 	inject_loss(0);
-	nf_unregister_net_hook(&init_net, &filter_ops);
+	nf_unregister_net_hooks(&init_net, filters, ARRAY_SIZE(filters));
 	synchronize_net();
 	dev_put(netdev);
 }

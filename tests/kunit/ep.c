@@ -372,6 +372,7 @@ static void named_attributes(struct kunit *test)
 		{ DAT_EP_ATTR_RNR_RETRY_COUNT, "-1" },
 		{ DAT_EP_ATTR_TYPE_OF_SERVICE, "256" },
 		{ DAT_EP_ATTR_TYPE_OF_SERVICE, "high" },
+		{ DAT_EP_ATTR_SOURCE_PORT, "65536" },
 	};
 	DAT_NAMED_ATTR good[] = {
 		{ DAT_EP_ATTR_RETRY_COUNT, "6\n" },

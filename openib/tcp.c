@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * siw ignores the retry count, and ends a request once TCP has its data. So nothing
+ * tells a consumer of a silent peer, and TCP's pauses grow to two minutes. Verbs give
+ * no access to the connection's socket, but its addresses lead there.
+ */
+#include <linux/tcp.h>
+#include <net/inet6_hashtables.h>
+#include <net/inet_hashtables.h>
+
+#include "openib/tcp.h"
+
+static struct sock *find_socket(struct net *net, const union kdapl_addr *local,
+				const union kdapl_addr *remote)
+{
+#if IS_REACHABLE(CONFIG_IPV6)
+	if (local->any.sa_family == AF_INET6)
+		return tcp_table_lookup(__inet6_lookup_established, net, &remote->v6.sin6_addr,
+					remote->v6.sin6_port, &local->v6.sin6_addr,
+					kdapl_addr_port(local),
+					local->v6.sin6_scope_id ?: remote->v6.sin6_scope_id, 0);
+#endif
+	return tcp_table_lookup(__inet_lookup_established, net, remote->v4.sin_addr.s_addr,
+				remote->v4.sin_port, local->v4.sin_addr.s_addr,
+				kdapl_addr_port(local), 0, 0);
+}
+
+/* Has TCP close the connection once data has been unacknowledged for so long. Sleeps. */
+void kdapl_tcp_set_timeout(struct net *net, const union kdapl_addr *local,
+			   const union kdapl_addr *remote, unsigned int seconds)
+{
+	struct sock *sk;
+
+	rcu_read_lock();
+	sk = find_socket(net, local, remote);
+	rcu_read_unlock();
+
+	/* The connection may have ended already. */
+	if (!sk)
+		return;
+	if (sk_fullsock(sk))
+		tcp_sock_set_user_timeout(sk, seconds * MSEC_PER_SEC);
+	sock_gen_put(sk);
+}
