@@ -24,6 +24,7 @@ DEVICES = ["rxe", "siw"]
 FLAVOURS = ["stock", "plain", "debug"]
 SERIES = ["6.1", "6.12"]
 KERNELS = FLAVOURS + SERIES + [f"{flavour}-{series}" for flavour in FLAVOURS for series in SERIES]
+KERNELS.append("stock-newest")
 
 
 def option(name: str, choices: list[str] | None = None) -> str:
@@ -114,7 +115,7 @@ def main(goal: str) -> int:
     else:
         run_all(chosen_runs(goal))
     if not tally.quiet:
-        print(tally)
+        print(f"{tally.time_report()}\n{tally}".lstrip("\n"))
     return 1 if tally.failed else 0
 
 

@@ -44,9 +44,15 @@ def mirror(tree: Path) -> None:
 
 
 def kbuild_command(kernel: Kernel, tree: Path) -> list[str]:
+    within, kdir = [], kernel.kdir
+    if kernel.series == "newest":
+        within = ["bwrap", "--bind", str(kernel.folder), "/", "--dev", "/dev",
+                  "--ro-bind", "/proc", "/proc", "--bind", str(ROOT), str(ROOT),
+                  "--bind", str(COMMON_TREES), str(COMMON_TREES)]
+        kdir = Path("/build")
     # No test needs DWARF or BTF, which take longer to make than the module.
     # Guests have time limits and compilers have none, hence nice.
-    return ["nice", "make", "-s", f"-j{len(os.sched_getaffinity(0))}", "-C", str(kernel.kdir),
+    return ["nice", *within, "make", "-s", f"-j{len(os.sched_getaffinity(0))}", "-C", str(kdir),
             f"M={tree}", "CONFIG_DEBUG_INFO=", "CONFIG_DEBUG_INFO_BTF_MODULES="]
 
 
@@ -93,7 +99,8 @@ def build_modules(kernel: Kernel, folders: Sequence[str] = (),
                     culprit.with_suffix(".o").unlink(missing_ok=True)
             raise Failure(f"the build for {kernel} is not clean:\n"
                           + made.stdout.replace(f"{path}/", ""))
-        built = [Path(name) for name in (tree / "modules.order").read_text().splitlines()]
+        # Newer kernels give relative names.
+        built = [path / name for name in (tree / "modules.order").read_text().splitlines()]
 
     return {name.stem.replace("-", "_"): tree / name.relative_to(path).with_suffix(".ko")
             for name in built}

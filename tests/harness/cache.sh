@@ -21,6 +21,31 @@ unpack() {
 	done
 }
 
+# private_apt ARCH SUITE...: lets apt see those packages, and none as installed,
+# without changing the host's own lists.
+private_apt() {
+	local arch=$1 state=$cache/apt-$1 suite archive
+
+	shift
+	mkdir -p "$state/lists/partial"
+	for suite in "$@"; do
+		archive=debian
+		[[ $suite != *-security ]] || archive=debian-security
+		echo "deb http://deb.debian.org/$archive $suite main"
+	done >"$state/sources.list"
+	cat >"$state/apt.conf" <<-EOF
+		APT::Architecture "$arch";
+		APT::Architectures { "$arch"; };
+		Dir::Cache "$state";
+		Dir::State "$state";
+		Dir::State::status "/dev/null";
+		Dir::Etc::SourceList "$state/sources.list";
+		Dir::Etc::SourceParts "/dev/null";
+	EOF
+	export APT_CONFIG=$state/apt.conf
+	apt-get -qq -o APT::Sandbox::User="$(id -un)" update >&2
+}
+
 # cached NAME COMMAND...: prints the entry's folder, running COMMAND to make it
 # if need be. It is made aside and renamed, so it is either whole or absent.
 cached() (

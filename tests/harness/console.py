@@ -13,6 +13,7 @@ REPORT = re.compile(r"""
     | (rcu:\ )?INFO:\ (task\ .*\ blocked | rcu_\w+\ .*stall | trying\ to\ register)
     | unregister_netdevice:\ waiting | Call\ Trace:
 """, re.VERBOSE)
+TRACE_START, TRACE_END = "Call Trace:", " </TASK>"
 # The headings of lockdep name no lock, so the first that the report names is added to them.
 LOCK_INVERSION = re.compile(r"WARNING: (SOFTIRQ-safe -> SOFTIRQ-unsafe|possible irq lock inv)")
 LOCK = re.compile(r"\)\{[-+.?]+\}")
@@ -29,6 +30,8 @@ class Console:
         self.report_start: int | None = None
         self.last_output = time.monotonic()
         self.excuses: list[str] = []
+        self.excused_traces: list[str] = []
+        self.dismissed = 0
         self._in_excused_report = False
         self._heading = ""
         self._offset = 0
@@ -44,11 +47,12 @@ class Console:
             line = TIMESTAMP.sub("", raw.decode(errors="replace").rstrip())
             if os.environ.get("VERBOSE"):
                 print(f"{self.path.parent.name}: {line}")
-            if self.report_start is None and self._starts_report(line):
-                self.report_start = len(self.lines)
             self.lines.append(line)
+            if self.report_start is None and self._starts_report(len(self.lines) - 1):
+                self.report_start = len(self.lines) - 1
 
-    def _starts_report(self, line: str) -> bool:
+    def _starts_report(self, at: int) -> bool:
+        line = self.lines[at]
         if LOCK_INVERSION.match(line):
             self._heading = line
             return False
@@ -59,13 +63,29 @@ class Console:
         if any(re.match(excuse, line) for excuse in self.excuses):
             self._in_excused_report = True
             return False
-        if line != "Call Trace:":
+        if line != TRACE_START:
             return True
         excused, self._in_excused_report = self._in_excused_report, False
-        return not (excused or self._injected())
+        return not (excused or self._injected(at))
 
-    def _injected(self) -> bool:
-        return INJECTING in self.lines and any(map(ALLOCATOR_NOTICE.search, self.lines[-8:]))
+    def _injected(self, at: int) -> bool:
+        before = self.lines[:at]
+        return INJECTING in before and any(map(ALLOCATOR_NOTICE.search, before[-8:]))
+
+    def dismiss_excused(self) -> None:
+        """Moves report_start past the reports whose call traces are excused."""
+        while self.report_start is not None:
+            rest = self.lines[self.report_start:]
+            trace = rest[:rest.index(TRACE_END)] if TRACE_END in rest else []
+            headings = [line for line in trace if REPORT.match(line) and line != TRACE_START]
+            # A question mark stands before a stale word on the stack.
+            frames = "\n".join(line for line in trace if not line.startswith(" ? "))
+            if len(headings) != 1 or not any(re.match(excuse, frames)
+                                             for excuse in self.excused_traces):
+                return
+            self.dismissed += 1
+            later = range(self.report_start + len(trace), len(self.lines))
+            self.report_start = next(filter(self._starts_report, later), None)
 
     def settle(self) -> None:
         """Waits for the end of whatever the kernel is printing."""

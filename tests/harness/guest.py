@@ -73,6 +73,7 @@ class Guest:
         self.share = folder / "share"
         self.modules = modules
         self.watched = [self]
+        self.halted = False
         self._depends = {name: modinfo(module, "depends") for name, module in modules.items()}
         self._serial = itertools.count()
 
@@ -88,6 +89,13 @@ class Guest:
     def power_off(self) -> None:
         self._qemu.stop()
         (self.folder / "initramfs").unlink()
+
+    def halt(self, timeout: float = TIMEOUT) -> None:
+        """Has the kernel shut its devices down. Nothing can be run or checked afterwards."""
+        start = self.mark()
+        self.start("busybox halt -nf")
+        self.wait_for("System halted", start, timeout)
+        self.halted = True
 
     def start(self, script: str) -> Job:
         """Starts a script in the background, in /share."""
@@ -146,6 +154,10 @@ class Guest:
         """
         self.console.excuses.append(pattern)
 
+    def excuse_trace(self, pattern: str) -> None:
+        """Like excuse(), but the pattern also sees the lines up to the call trace's end."""
+        self.console.excused_traces.append(pattern)
+
     def mark(self) -> int:
         """The present end of the kernel log, for log() and wait_for()."""
         mark = f"harness: mark {next(self._serial)}"
@@ -187,6 +199,8 @@ class Guest:
         self.console.read()
         if self.console.report_start is not None:
             self.console.settle()
+            self.console.dismiss_excused()
+        if self.console.report_start is not None:
             raise Failure(f"the kernel complained:\n{self.console.report()}\n"
                           f"Whole log: {self.console.path}")
         if stopped:

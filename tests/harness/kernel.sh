@@ -2,10 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # Usage: kernel.sh {stock|plain|debug|source}-{6.1|6.12}
+#        kernel.sh stock-newest
 #
 # Makes a guest kernel in the user's cache, if it is not there yet, and prints
 # its folder. That holds vmlinuz, build/ (the KDIR) and lib/modules/RELEASE/.
-# Nothing is installed: Debian's packages are only unpacked.
+# Nothing is installed: Debian's packages are only unpacked. The newest kernel's
+# folder is also a small root file system, since it needs a newer compiler.
 set -euo pipefail
 shopt -s inherit_errexit
 
@@ -30,6 +32,13 @@ package_depends() {
 	apt-cache "${apt_index[@]}" depends "$1" | sed -n 's/^ *|\?Depends: //p' | grep -E "$2"
 }
 
+# Most of depmod's time would go to hardware that no guest has.
+index_modules() {
+	rm -rf lib/modules/"$1"/kernel/{sound,drivers/{gpu,iio,infiniband/hw,media,staging,usb}} \
+		lib/modules/"$1"/kernel/drivers/net/{ethernet,wireless}
+	depmod -b . "$1"
+}
+
 make_stock() {
 	local release=$1 headers=linux-headers-$1 parts
 
@@ -41,10 +50,27 @@ make_stock() {
 	# shellcheck disable=SC2016 # make expands it
 	sed -i 's|^include /usr/src|include $(dir $(realpath $(lastword $(MAKEFILE_LIST))))..|' \
 		build/Makefile
-	# Most of depmod's time would go to hardware that no guest has.
-	rm -rf lib/modules/"$release"/kernel/{sound,drivers/{gpu,iio,infiniband/hw,media,staging,usb}} \
-		lib/modules/"$release"/kernel/drivers/net/{ethernet,wireless}
-	depmod -b . "$release"
+	index_modules "$release"
+}
+
+# needed PACKAGE...: they and all that they depend on, as NAME=VERSION
+needed() {
+	apt-get --simulate --no-install-recommends install "$@" |
+		sed -n 's/^Inst \([^ ]*\) (\([^ ]*\).*/\1=\2/p'
+}
+
+make_newest() {
+	local folder release
+
+	unpack "$@"
+	for folder in bin lib lib64 sbin; do
+		ln -s usr/$folder $folder
+	done
+	ln -s mawk usr/bin/awk
+	release=$(ls lib/modules)
+	ln -s "usr/src/linux-headers-$release" build
+	ln -s "lib/modules/$release/vmlinuz" vmlinuz
+	index_modules "$release"
 }
 
 make_source() {
@@ -76,6 +102,18 @@ make_built() {
 	cp build/arch/x86/boot/bzImage vmlinuz
 	find build -name '*.[oa]' -delete
 }
+
+if [ "$1" = stock-newest ]; then
+	private_apt amd64 trixie trixie-backports
+	apt_index=()
+	packages=$(needed -t trixie-backports linux-headers-amd64 bash binutils coreutils dash \
+		diffutils findutils grep make mawk sed)
+	headers=$(grep '^linux-headers-.*-amd64=' <<<"$packages")
+	# shellcheck disable=SC2086 # a word for each package
+	cached "$1-$(sha256sum <<<"$packages" | cut -c-16)" make_newest $packages \
+		"${headers/headers/binary}" "${headers/headers/modules}"
+	exit
+fi
 
 flavour=${1%%-*}
 series=${1#*-}

@@ -15,6 +15,8 @@ from .kernel import Kernel
 CMDLINE = ("console=ttyS0 loglevel=5 kunit.enable=1 printk.devkmsg=on panic=-1 oops=panic nokaslr "
            "unknown_nmi_panic panic_print=0x41 no_timer_check tsc=reliable net.ifnames=0 "
            "dummy.numdummies=0 norandmaps cryptomgr.notests")
+# Otherwise an excused report would be KASAN's last.
+CMDLINE += " kasan_multi_shot"
 # QEMU 7.2 can miss a write to code that another CPU is translating, and a booting kernel patches
 # the very code that an idle CPU runs. So one CPU boots, and init.sh starts the others.
 # Without lpj, each of those would spend up to a minute on timing its delay loop.

@@ -2,9 +2,10 @@
 """Counts and prints outcomes."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 class Failure(Exception):
@@ -21,6 +22,7 @@ class Tally:
     skipped: int = 0
     failed: int = 0
     quiet: bool = False
+    seconds: Counter[str] = field(default_factory=Counter)
 
     def ok(self, name: str, cases: int = 1) -> None:
         self.passed += cases
@@ -35,6 +37,12 @@ class Tally:
         self.failed += 1
         print(f"  FAIL  {name}")
         print(textwrap.indent(details.rstrip(), " " * 8))
+
+    def time_report(self) -> str:
+        longest = self.seconds.most_common(8)
+        rest = self.seconds.total() - sum(seconds for _, seconds in longest)
+        rows = [*longest, ("all others", rest), ("in all", self.seconds.total())]
+        return "\n".join(f"{seconds:6} s  {name}" for name, seconds in rows if seconds)
 
     def __str__(self) -> str:
         skipped = f"{self.skipped} skipped\n" if self.skipped else ""

@@ -77,6 +77,8 @@ def packages_for(runs: Sequence[Run]) -> list[str]:
         packages.add("@guests")
     if any(kernel.flavour != "stock" for kernel in kernels):
         packages.add("@kernels")
+    if any(kernel.series == "newest" for kernel in kernels):
+        packages.add("bubblewrap")
     return sorted(packages)
 
 
@@ -119,6 +121,7 @@ def run_and_report(run: Run) -> None:
         print(run)
     failed = tally.failed
     start = time.monotonic()
+    seconds = 0.0
     try:
         seconds = execute(run)
     except Skip as reason:
@@ -134,6 +137,9 @@ def run_and_report(run: Run) -> None:
                      + (f", after {before:.0f} s of building and waiting" if before > 5 else ""))
         else:
             print(f"  Logs: {run.folder}")
+    total = time.monotonic() - start
+    tally.seconds[str(run)] += round(seconds or total)
+    tally.seconds["building and waiting"] += round(total - (seconds or total))
 
 
 def run_all(runs: Sequence[Run]) -> None:

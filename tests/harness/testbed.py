@@ -25,6 +25,14 @@ LEAK_SCAN = """
 # siw takes this lock of TCP with softirqs on. Lockdep notices when any listener is closed
 # while it has a connection that was not accepted.
 SIW_LOCK_REPORT = r"WARNING: .* \(clock-AF_INET6?\)"
+# rxe wakes a QP for an arriving packet without holding a reference; see tests/excuses/.
+RXE_LATE_WAKE = r"""(?x)
+    (BUG:\ KASAN:\ slab-use-after-free | WARNING:\ .*/rxe_task\.c:) .*\n
+    (?: (?!\ </IRQ>) .*\n )*?
+    (?: \ | RIP:\ \w+: ) rxe_sched_task\+ .*\n
+    (?: (?!\ \S+\+0x) .*\n )*
+    \ rxe_(resp_queue_pkt|comp_queue_pkt|rcv)\+
+"""
 
 
 @contextmanager
@@ -58,7 +66,9 @@ def setup_script(guest: Guest, linked: bool) -> str:
         net_driver, make_link = "virtio_net", f"link set eth0 name {guest.netdev}"
     else:
         net_driver, make_link = "dummy", f"link add {guest.netdev} type dummy"
-    driver = {"rxe": "crc32_generic rdma_rxe", "siw": "siw"}[guest.device]
+    driver = {"rxe": "rdma_rxe", "siw": "siw"}[guest.device]
+    if guest.device == "rxe" and guest.kernel.series != "newest":
+        driver = f"crc32_generic {driver}"
     return f"""
         echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
         modprobe --all {net_driver} {driver} rdma_ucm
@@ -99,6 +109,8 @@ def check_nothing_is_left(guest: Guest) -> None:
         if leaks:
             raise guest.failure("memory leaked:\n" + name_addresses(guest, leaks[:5000], ours))
     guest.mark()
+    if guest.console.dismissed:
+        print(f"  ({guest.console.dismissed} reports of the kernel's own faults were excused)")
 
 
 @contextmanager
@@ -114,6 +126,8 @@ def running(guests: Sequence[Guest], machines: Sequence[Machine], load: bool) ->
             stack.callback(guest.power_off)
             if guest.device == "siw":
                 guest.excuse(SIW_LOCK_REPORT)
+            else:
+                guest.excuse_trace(RXE_LATE_WAKE)
         for boot in boots:
             boot.wait()
 
@@ -124,4 +138,5 @@ def running(guests: Sequence[Guest], machines: Sequence[Machine], load: bool) ->
             setup.wait()
         yield
         for guest in guests:
-            check_nothing_is_left(guest)
+            if not guest.halted:
+                check_nothing_is_left(guest)

@@ -5,7 +5,8 @@ import os
 import subprocess
 
 from harness import ROOT, Failure, host_test, step
-from harness.build import mirror
+from harness.build import build_modules, mirror, modinfo
+from harness.kernel import Kernel
 
 FOLDERS = [*(f"clients/{file.parent.name}/" for file in ROOT.glob("clients/*/Kbuild")),
            "Documentation/examples/"]
@@ -15,10 +16,10 @@ def headers(target):
     return subprocess.check_output([ROOT / "tests/portable/headers.sh", target], text=True).strip()
 
 
-def build(tree, kdir, machine, *options, within=()):
+def build(tree, kdir, machine, *options):
     mirror(tree)
     made = subprocess.run(
-        [*within, "make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "-C", kdir, f"M={tree}",
+        ["make", "-s", "-k", f"-j{len(os.sched_getaffinity(0))}", "-C", kdir, f"M={tree}",
          f"KDAPL_DIRS={' '.join(FOLDERS)}", "CONFIG_DEBUG_INFO=", "CONFIG_DEBUG_INFO_BTF_MODULES=",
          *options, "modules"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if made.returncode or made.stdout:
@@ -52,9 +53,9 @@ def without_debugfs_or_tracing(folder):
     assert "debugfs_create" not in symbols and "__tracepoint" not in symbols
 
 
-@host_test(packages=["@guests", "bubblewrap"])
+@host_test(builds_for=["stock-newest"])
 def newest(folder):
-    root = headers("newest")
-    build(folder, "/build", "X86-64",
-          within=["bwrap", "--bind", root, "/", "--dev", "/dev", "--ro-bind", "/proc", "/proc",
-                  "--bind", ROOT, ROOT])
+    modules = build_modules(Kernel.named("stock-newest"), FOLDERS)
+    version = modinfo(modules["kdapl"], "vermagic")
+    with step(f"{len(modules)} modules for Linux {version.split()[0]}"):
+        assert {"kdapl_nfs", "kdapl_srp", "kdapl_ping", "shout_server"} <= set(modules)
