@@ -100,6 +100,10 @@ static int login_outcome(struct ksrp_channel *ch, const DAT_EVENT *event)
 			ch->login_cause = "the RDMA device refuses the target's answer";
 			return -EAGAIN;
 		}
+		if (dat_event_errno(event) == -EADDRINUSE) {
+			ch->login_cause = "the source port is in use";
+			return -EADDRINUSE;
+		}
 		ch->login_cause = "the target is unreachable";
 		return -EHOSTUNREACH;
 	default:
@@ -158,7 +162,11 @@ int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector)
 	const DAT_UPCALL_OBJECT handler = { .instance_data = ch, .upcall_func = upcall };
 	const struct ksrp_shape *shape = ch->shape;
 	const char retries[] = { '0' + shape->retry_count, '\0' };
-	DAT_NAMED_ATTR retry_count = { DAT_EP_ATTR_RETRY_COUNT, retries };
+	char port[sizeof("65535")];
+	DAT_NAMED_ATTR named[] = {
+		{ DAT_EP_ATTR_RETRY_COUNT, retries },
+		{ DAT_EP_ATTR_SOURCE_PORT, port },
+	};
 	const DAT_EP_ATTR attr = {
 		.service_type = DAT_SERVICE_TYPE_RC,
 		.max_message_size = sizeof(union ksrp_iu) + shape->terms.max_immediate,
@@ -168,12 +176,14 @@ int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector)
 		.max_request_dtos = shape->depth + 2 * ksrp_shape_keys(shape) + SPARE_SLOTS,
 		.max_request_iov = KSRP_SEND_SEGMENTS,
 		.max_rdma_read_in = TARGET_READS,
-		.ep_transport_specific_count = 1,
-		.ep_transport_specific = &retry_count,
+		.ep_transport_specific_count = ARRAY_SIZE(named),
+		.ep_transport_specific = named,
 	};
 	DAT_EVD_HANDLE evd;
 	DAT_PZ_HANDLE pz;
 	DAT_RETURN ret;
+
+	snprintf(port, sizeof(port), "%u", shape->source_port);
 
 	/* A zone for each channel: its keys are of no use once it is disconnected. */
 	ch->ia = ia;

@@ -36,6 +36,7 @@ struct Scsi_Host;
  * @key_pages: most pages under one key
  * @command_keys: most keys that one command may take
  * @retry_count: as for %DAT_EP_ATTR_RETRY_COUNT
+ * @source_port: as for %DAT_EP_ATTR_SOURCE_PORT
  */
 struct ksrp_shape {
 	struct ksrp_terms terms;
@@ -43,6 +44,7 @@ struct ksrp_shape {
 	unsigned int key_pages;
 	unsigned int command_keys;
 	unsigned int retry_count;
+	u16 source_port;
 };
 
 /* For the responses to all commands and to task management, and the target's requests */

@@ -50,11 +50,8 @@ static bool parse_address(struct net *net, char *value, const char *port,
 		value[length - 1] = '\0';
 		return !inet_pton_with_scope(net, AF_INET6, value + 1, port, address);
 	}
-	if (!strchr(value, ':'))
-		return !inet_pton_with_scope(net, AF_INET, value, port, address);
-
-	/* Without brackets, the end of an IPv6 address could pass for a port. */
-	return !port && !inet_pton_with_scope(net, AF_INET6, value, NULL, address);
+	return !inet_pton_with_scope(net, strchr(value, ':') ? AF_INET6 : AF_INET, value, port,
+				     address);
 }
 
 static bool parse_id_ext(struct net *net, char *value, struct ksrp_options *options)
@@ -73,27 +70,33 @@ static bool parse_i_port_id(struct net *net, char *value, struct ksrp_options *o
 	return parse_hex(value, options->initiator_id, KSRP_PORT_ID_SIZE, false);
 }
 
-static bool parse_dest(struct net *net, char *value, struct ksrp_options *options)
+/* Cuts off what follows the last colon, if that is a port. */
+static const char *split_port(char *value)
 {
 	char *port = strrchr(value, ':');
 
-	if (!port || !isdigit(port[1]))
-		return false;
+	/* Only brackets tell a port from the end of an IPv6 address. */
+	if (!port || port == value || !isdigit(port[1]) ||
+	    (port[-1] != ']' && port != strchr(value, ':')))
+		return NULL;
 	*port++ = '\0';
 
-	/* A leading zero would mean octal. Of port 0 nothing is left, which is refused. */
-	return parse_address(net, value, port + strspn(port, "0"), &options->dest);
+	/* A leading zero would mean octal. Of port 0 nothing is left. */
+	return port + strspn(port, "0");
+}
+
+static bool parse_dest(struct net *net, char *value, struct ksrp_options *options)
+{
+	const char *port = split_port(value);
+
+	return port && *port && parse_address(net, value, port, &options->dest);
 }
 
 static bool parse_src(struct net *net, char *value, struct ksrp_options *options)
 {
-	char *port = strrchr(value, ':');
+	const char *port = split_port(value);
 
-	/* Port 0 means any, as no port does. Only brackets tell it from the end of an address. */
-	if (port && port > value && !strcmp(port, ":0") &&
-	    (port[-1] == ']' || port == strchr(value, ':')))
-		*port = '\0';
-	return parse_address(net, value, NULL, &options->src);
+	return parse_address(net, value, port && *port ? port : NULL, &options->src);
 }
 
 static bool parse_initiator_ext(struct net *net, char *value, struct ksrp_options *options)
@@ -126,7 +129,7 @@ static const struct option {
 	{ "dest", parse_dest, "IPV4:PORT or [IPV6]:PORT", true },
 	{ "i_port_id", parse_i_port_id, "32 hex digits" },
 	{ "initiator_ext", parse_initiator_ext, "up to 16 hex digits" },
-	{ "src", parse_src, "an IP address without a port" },
+	{ "src", parse_src, "an IP address, IPV4:PORT or [IPV6]:PORT" },
 	{ "io_class", parse_io_class, "ff00 or 0100" },
 	COUNT(ch_count),
 	COUNT(queue_size),

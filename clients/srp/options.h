@@ -21,7 +21,7 @@ struct net;
  * @topspin_workarounds: such targets get the port ID that they need
  * @io_class: %SRP_REV10_IB_IO_CLASS for a target that has the halves of IDs swapped
  * @dest: the target's address and port
- * @src: our address; of family %AF_UNSPEC to let routing choose
+ * @src: our address and port; of family %AF_UNSPEC to let routing choose
  * @ch_count: most channels to open; 0 for one on each completion vector
  * @comp_vector: the first channel's vector
  * @queue_size: most commands on a channel

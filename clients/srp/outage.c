@@ -21,6 +21,9 @@
 /* What sd allows a command unless told otherwise */
 #define USUAL_RETRIES	5
 
+/* The network may be gone for good, and disks are about to flush their caches. */
+static bool rebooting;
+
 static bool has_timers(struct srp_rport *rport)
 {
 	return rport->fast_io_fail_tmo >= 0 || rport->dev_loss_tmo >= 0;
@@ -46,7 +49,7 @@ void ksrp_outage_begin(struct ksrp_target *target)
 	if (!rport || ksrp_session_is_live(&target->session))
 		return;
 
-	if (READ_ONCE(target->removing)) {
+	if (READ_ONCE(target->removing) || READ_ONCE(rebooting)) {
 		srp_stop_rport_timers(rport);
 	} else {
 		srp_start_tl_fail_timers(rport);
@@ -66,6 +69,13 @@ void ksrp_outage_report(struct Scsi_Host *shost)
 	struct ksrp_target *target = shost_priv(shost);
 
 	queue_work(system_unbound_wq, &target->lost_work);
+}
+
+/* From now on no I/O waits for a lost target. */
+void ksrp_outage_reboot(struct ksrp_target *target)
+{
+	WRITE_ONCE(rebooting, true);
+	ksrp_outage_report(target->shost);
 }
 
 static void outage_login_work(struct work_struct *work)
@@ -122,35 +132,48 @@ int ksrp_outage_reconnect(struct srp_rport *rport)
 	}
 
 	shost_printk(KERN_NOTICE, target->shost, "kdapl_srp: reconnected\n");
-	WRITE_ONCE(target->back_at, jiffies);
+	WRITE_ONCE(target->back_at[target->returns % KSRP_FORGIVEN_LOSSES], jiffies);
+	/* Pairs with ksrp_outage_excuse(). */
+	smp_store_release(&target->returns, target->returns + 1);
 	if (!READ_ONCE(target->scanned))
 		queue_work(system_unbound_wq, &target->scan_work);
 	return 0;
 }
 
+/* How long @scmd had existed at the login numbered @index; 0 if it is younger. */
+static unsigned long age_at_return(struct ksrp_target *target, struct scsi_cmnd *scmd,
+				   unsigned int index)
+{
+	unsigned long age = READ_ONCE(target->back_at[index % KSRP_FORGIVEN_LOSSES]) -
+			    scmd->jiffies_at_alloc;
+
+	return age <= jiffies - scmd->jiffies_at_alloc ? age : 0;
+}
+
 /*
  * The midlayer retries nothing, not even after the unit attention of a restarted
  * target, once a command is older than its timeout times its retries. So add retries
- * for the time that it spent in outages. The bound ends a command that breaks the
- * connection each time it is sent.
+ * for the time that it spent in outages. A command that has met very many may be what
+ * breaks the connection, so it gets one dev_loss_tmo for them all.
  */
 void ksrp_outage_excuse(struct ksrp_target *target, struct scsi_cmnd *scmd)
 {
-	unsigned long waited = READ_ONCE(target->back_at) - scmd->jiffies_at_alloc;
-	unsigned long age = jiffies - scmd->jiffies_at_alloc;
+	/* Pairs with ksrp_outage_reconnect(). */
+	unsigned int returns = smp_load_acquire(&target->returns);
+	unsigned int timeout = scsi_cmd_to_rq(scmd)->timeout;
+	unsigned long waited;
 	int longest;
 
-	/* Most commands are younger than the login, and the difference has wrapped. */
-	if (likely(!READ_ONCE(target->session.logins) || waited > age))
+	if (likely(!returns))
 		return;
-	if (!ksrp_command_is_patient(scmd) || scmd->allowed <= 0)
+	waited = age_at_return(target, scmd, returns - 1);
+	if (likely(!waited) || !ksrp_command_is_patient(scmd) || scmd->allowed <= 0 || !timeout)
 		return;
 
 	longest = READ_ONCE(target->rport->dev_loss_tmo);
-	if (longest >= 0)
+	if (longest >= 0 && returns >= KSRP_FORGIVEN_LOSSES && age_at_return(target, scmd, returns))
 		waited = min(waited, (unsigned long)longest * HZ);
-	scmd->allowed = max_t(int, scmd->allowed,
-			      USUAL_RETRIES + DIV_ROUND_UP(waited, scsi_cmd_to_rq(scmd)->timeout));
+	scmd->allowed = max_t(int, scmd->allowed, USUAL_RETRIES + DIV_ROUND_UP(waited, timeout));
 }
 
 void ksrp_outage_init(struct ksrp_target *target)

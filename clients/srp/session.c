@@ -97,6 +97,8 @@ static void choose_shape(struct ksrp_session *session)
 	shape->terms.max_immediate = min_t(u32, options->max_imm_data, KSRP_MAX_IMMEDIATE);
 	shape->depth = min_t(unsigned int, options->queue_size, KSRP_MAX_DEPTH);
 	shape->retry_count = options->tl_retry_count;
+	/* IPv6 has its port in the same place. */
+	shape->source_port = ntohs(((const struct sockaddr_in *)&options->src)->sin_port);
 
 	if (!options->allow_ext_sg)
 		descriptors = clamp(options->cmd_sg_entries, 1 + GAPS, descriptors);
@@ -130,7 +132,8 @@ int ksrp_session_prepare(struct ksrp_session *session, struct Scsi_Host *shost,
 
 	*cause = "out of memory";
 	wanted = session->options.ch_count ?: session->limits.comp_vectors;
-	wanted = min(wanted, num_online_cpus());
+	/* A port serves one connection. */
+	wanted = min(wanted, session->shape.source_port ? 1 : num_online_cpus());
 	session->channels = kcalloc(wanted + 1, sizeof(*session->channels), GFP_KERNEL);
 	if (!session->channels)
 		return -ENOMEM;

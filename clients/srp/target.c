@@ -3,6 +3,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
+#include <linux/reboot.h>
 #include <scsi/scsi_device.h>
 
 #include "parent.h"
@@ -341,6 +342,9 @@ static int set_up(struct ksrp_target *target)
 	if (err)
 		pr_err("cannot add %pISpc as i_port_id %16phN: %s\n", &options->dest,
 		       options->initiator_id, cause);
+	else if (!memchr_inv(options->initiator_id, 0, KSRP_PORT_ID_SIZE))
+		shost_printk(KERN_WARNING, target->shost,
+			     "kdapl_srp: all iWARP hosts have this port ID of zeros; give i_port_id\n");
 	return err;
 }
 
@@ -410,6 +414,25 @@ static struct srp_function_template transport_template = {
 	.rport_delete = delete_rport,
 };
 
+static int note_reboot(struct notifier_block *block, unsigned long action, void *unused)
+{
+	struct ksrp_target *target;
+
+	/* ksrp_outage_exit() may be past for one that is being removed. */
+	spin_lock(&targets_lock);
+	list_for_each_entry(target, &targets, node)
+		if (!target->removing)
+			ksrp_outage_reboot(target);
+	spin_unlock(&targets_lock);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block reboot_notifier = {
+	.notifier_call = note_reboot,
+	/* Early, since others write to their disks in theirs */
+	.priority = INT_MAX,
+};
+
 int ksrp_targets_init(struct class *class)
 {
 	target_class = class;
@@ -423,6 +446,7 @@ int ksrp_targets_init(struct class *class)
 		destroy_workqueue(removals);
 		return -ENOMEM;
 	}
+	register_reboot_notifier(&reboot_notifier);
 	return 0;
 }
 
@@ -430,6 +454,7 @@ void ksrp_targets_exit(void)
 {
 	struct ksrp_target *target;
 
+	unregister_reboot_notifier(&reboot_notifier);
 	spin_lock(&targets_lock);
 	list_for_each_entry(target, &targets, node)
 		queue_removal_locked(target);

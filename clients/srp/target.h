@@ -14,6 +14,9 @@
 
 #include "session.h"
 
+/* A command outlasts so many losses, however long they take together. */
+#define KSRP_FORGIVEN_LOSSES	16
+
 /**
  * struct ksrp_target - the private part of a SCSI host
  * @session: the connections
@@ -26,7 +29,8 @@
  * @handler_mutex: admits one error handler at a time, and guards @gone
  * @gone: the session is over. A reset by ioctl can outlast the host's removal.
  * @scanned: a scan has run from start to end on one login
- * @back_at: when the last login after a loss succeeded, in jiffies
+ * @returns: counts the logins after a loss; written under the port's mutex
+ * @back_at: a ring of when the last of those succeeded, in jiffies
  * @added: adding has ended, well or not, and removal may begin
  * @lost_work: reacts to the loss of a channel
  * @login_work: the logins that the transport class does not try
@@ -44,7 +48,8 @@ struct ksrp_target {
 	struct mutex handler_mutex;	/* see above */
 	bool gone;
 	bool scanned;
-	unsigned long back_at;
+	unsigned int returns;
+	unsigned long back_at[KSRP_FORGIVEN_LOSSES];
 	struct completion added;
 	struct work_struct lost_work;
 	struct delayed_work login_work;
@@ -77,6 +82,7 @@ int ksrp_target_add(struct net *net, const struct ksrp_options *options);
 void ksrp_outage_init(struct ksrp_target *target);
 void ksrp_outage_exit(struct ksrp_target *target);
 void ksrp_outage_report(struct Scsi_Host *shost);
+void ksrp_outage_reboot(struct ksrp_target *target);
 void ksrp_outage_begin(struct ksrp_target *target);
 int ksrp_outage_reconnect(struct srp_rport *rport);
 void ksrp_outage_excuse(struct ksrp_target *target, struct scsi_cmnd *scmd);

@@ -62,6 +62,20 @@ def same_line(guest, target):
     host.delete()
 
 
+def source_port(guest, target):
+    source = f"[{guest.address6}]:4242" if "[" in target.dest else f"{guest.address}:4242"
+    with step("a port in src serves one host with one channel, also after a new login"):
+        host = add(guest, words(target.dest, src=source))
+        assert host.read("ch_count") == ["1"]
+        guest.run(f"sg_reset --no-esc --host {host.disks[0]}")
+        assert host.content(4096) == target.content(4096)
+        ids = guest.run("rdma resource show cm_id")
+        assert re.findall(r"src-addr \S+:(\d+)", ids) == ["4242"], ids
+        rig.expect_refusal(guest, words(target.dest, src=source, i_port_id=None),
+                           "Address already in use", "source port")
+        host.delete()
+
+
 def parameters(guest, target):
     with step("module parameters set the timers and options of a new host"):
         guest.run("rmmod kdapl_srp")

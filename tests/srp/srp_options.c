@@ -14,6 +14,7 @@ static void expect_options(struct kunit *test, const char *text, const char *exp
 	char complaint[KSRP_COMPLAINT_SIZE] = "", found[200];
 	struct ksrp_options options = {};
 	struct sockaddr_in6 *dest6 = (void *)&options.dest;
+	struct sockaddr_in *src = (void *)&options.src;
 	int at;
 
 	KUNIT_ASSERT_EQ_MSG(test, ksrp_parse_options(&init_net, text, &options, complaint), 0,
@@ -25,6 +26,8 @@ static void expect_options(struct kunit *test, const char *text, const char *exp
 		at += sprintf(found + at, " as %16phN", options.initiator_id);
 	if (options.src.ss_family)
 		at += sprintf(found + at, " from %pISc", &options.src);
+	if (src->sin_port)
+		at += sprintf(found + at, " port %u", ntohs(src->sin_port));
 	if (options.ch_count)
 		sprintf(found + at, " times %u", options.ch_count);
 	KUNIT_EXPECT_STREQ_MSG(test, found, expected, "%s", text);
@@ -66,6 +69,8 @@ static void reads_every_option(struct kunit *test)
 		{ IDS DEST ",src=192.0.2.1:0", TARGET "192.0.2.2:5555 from 192.0.2.1" },
 		{ IDS "dest=[::2]:1,src=[::1]:0", TARGET "[::2]:1 from ::1" },
 		{ IDS "dest=[::2]:1,src=2001::1:0", TARGET "[::2]:1 from 2001::1:0" },
+		{ IDS DEST ",src=192.0.2.1:070", TARGET "192.0.2.2:5555 from 192.0.2.1 port 70" },
+		{ IDS "dest=[::2]:1,src=[::1]:65535", TARGET "[::2]:1 from ::1 port 65535" },
 		{ IDS DEST ",ch_count=0x10", TARGET "192.0.2.2:5555 times 16" },
 		{ IDS DEST ",ch_count=010", TARGET "192.0.2.2:5555 times 10" },
 		{ IDS DEST ",i_port_id=00112233445566778899AABBCCDDEEFF",
@@ -168,7 +173,7 @@ static void names_the_mistake(struct kunit *test)
 		{ "dest=2001:db8::2:5555", "dest must be" },
 		{ "dest=[2001:db8::2]", "dest must be" },
 		{ "src=", "src must be" },
-		{ "src=192.0.2.1:7", "src must be" },
+		{ "src=192.0.2.1:65536", "src must be" },
 		{ IDS DEST ",src=2001:db8::1", "both be IPv4" },
 		{ "ch_count=0", "ch_count must be" },
 		{ "ch_count=-1", "ch_count must be" },

@@ -226,7 +226,7 @@ def check_patience(guest, puppet):
                                                sense=len(sense), data=sense))
 
     with step("with both timers off it waits too"):
-        host.set(dev_loss_tmo="off")
+        host.set(fast_io_fail_tmo="off", dev_loss_tmo="off")
         reader = start_outage()
         time.sleep(2)
         end_outage(reader)
@@ -236,6 +236,17 @@ def check_patience(guest, puppet):
         logins = puppet.count("logins")
         puppet.read(repeats=7, next=logout)
         assert puppet.count("logins") == logins + 8
+
+    with step("only a command that breaks 16 connections fails, though they outlast dev_loss_tmo"):
+        host.set(dev_loss_tmo=6)
+        host.set_timeout(1)
+        logins = puppet.count("logins")
+        output = guest.fails(puppet.script(repeats=100, next=logout) + puppet.read_script)
+        assert "Input/output error" in output, output
+        puppet.set(repeats=0, next="")
+        host.set_timeout(30)
+        puppet.read()
+        assert 16 <= puppet.count("logins") - logins <= 18
 
     with step("a target that returns late is found before dev_loss_tmo"):
         host.set(dev_loss_tmo=8, reconnect_delay=100)
@@ -275,3 +286,14 @@ def misbehaviour(guest):
 @guest_test(kernels=["plain"], devices=["siw"], **RIG)
 def over_iwarp(guest):
     misbehaviour(guest)
+
+
+@guest_test(kernels=["plain"], devices=["rxe"], **RIG)
+def shutdown(guest):
+    puppet = Puppet(guest)
+    puppet.attach()
+    with step("a disk's last cache flush does not wait for a lost target"):
+        guest.run("echo temporary write back | tee /sys/class/scsi_disk/*/cache_type")
+        puppet.set(login="c2", now=f"send=8000000000000004{REQUEST_TAG}")
+        puppet.host.await_state("blocked")
+        guest.halt(timeout=20)

@@ -135,10 +135,13 @@ def service(guest, peer):
     with step("over each IP version, the default port ID comes from the GID"):
         for address in addresses:
             dest = rig.dest(peer, ipv6=":" in address)
+            mark = guest.mark()
             host = add(guest, words(dest, i_port_id=None, src=address, ch_count=1))
+            assert ("give i_port_id" in guest.log(mark)) == (guest.device == "siw")
             assert host.read("dest", "i_port_id", "ch_count") == [dest, own_id, "1"]
             host.delete()
 
+    setups.source_port(guest, target)
     if guest.kernel.flavour == "plain" and guest.device == "rxe":
         setups.same_line(guest, target)
         setups.parameters(guest, target)
@@ -182,7 +185,7 @@ def sanitized(guest, peer):
 def bounced(guest, peer):
     prepare_link(guest, peer)
     target = Target(peer)
-    guest.adapter = layer.cover(guest)
+    guest.adapter = layer.cover(guest, lose_offsets=1)
     rig.load(guest)
     host = add(guest, words(target.dest))
     with step("fio verifies all sizes and alignments through bounce buffers"):

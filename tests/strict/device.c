@@ -27,6 +27,14 @@ static const char * const counter_names[] = {
 	[STRICT_SINKS_REFUSED] = "sinks_refused",
 };
 
+static unsigned int key_pages;
+module_param(key_pages, uint, 0444);
+MODULE_PARM_DESC(key_pages, "Most pages under one key; by default the driver's");
+
+static bool lose_offsets;
+module_param(lose_offsets, bool, 0444);
+MODULE_PARM_DESC(lose_offsets, "Bounce to any offset in the page, as real adapters do");
+
 static atomic_t counters[STRICT_NUM_COUNTERS];
 static struct dentry *counter_folder;
 
@@ -108,6 +116,8 @@ static int take_over(struct device *dev)
 	layer_cq_ops(device);
 	layer_qp_ops(device);
 	layer_memory_ops(device);
+	if (key_pages)
+		device->attrs.max_fast_reg_page_list_len = key_pages;
 	if (bounce)
 		device->dma_device = &dma_engine->dev;
 	return 0;
@@ -141,8 +151,9 @@ static int make_dma_engine(void)
 		return PTR_ERR(dma_engine);
 
 	dma_set_max_seg_size(&dma_engine->dev, UINT_MAX);
-	/* A registration is a list of pages, so offsets in them must survive. */
-	dma_set_min_align_mask(&dma_engine->dev, PAGE_SIZE - 1);
+	/* The API suites register lists of pages, whose offsets must survive. */
+	if (!lose_offsets)
+		dma_set_min_align_mask(&dma_engine->dev, PAGE_SIZE - 1);
 	return 0;
 }
 

@@ -4,9 +4,9 @@
 CMDLINE = "swiotlb=65536,force"
 
 
-def cover(guest, name="strict0"):
+def cover(guest, name="strict0", **parameters):
     """Replaces the guest's device by a layered one; strict.h explains the names."""
-    guest.insmod("kdapl_strict")
+    guest.insmod("kdapl_strict", **parameters)
     guest.run(f"rdma link delete {guest.adapter}\n"
               f"rdma link add {name} type {guest.device} netdev {guest.netdev}")
     return name
