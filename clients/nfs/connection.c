@@ -170,6 +170,8 @@ static void upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
 static DAT_RETURN create_endpoint(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter)
 {
 	DAT_UPCALL_OBJECT handler = { conn, upcall };
+	/* As rpcrdma. On siw this is what ends a connection whose probe is not acknowledged. */
+	DAT_NAMED_ATTR retries = { DAT_EP_ATTR_RETRY_COUNT, "6" };
 	DAT_EP_ATTR attr = {
 		.service_type = DAT_SERVICE_TYPE_RC,
 		.max_message_size = max(conn->offer.send, conn->offer.receive),
@@ -179,6 +181,8 @@ static DAT_RETURN create_endpoint(struct kdnfs_conn *conn, const DAT_IA_ATTR *ad
 		.max_request_iov = 1,
 		.max_rdma_read_in = min_t(DAT_COUNT, conn->max_credits,
 					  adapter->max_rdma_read_per_ep_in),
+		.ep_transport_specific_count = 1,
+		.ep_transport_specific = &retries,
 	};
 	DAT_EVD_HANDLE evd;
 	DAT_RETURN ret;

@@ -76,7 +76,8 @@ def mount_too_early(client, server):
         with silence(client, server):
             job = client.start(f"ip neigh flush all; mkdir -p /mnt; {mount.command}")
             client.wait_for("no RDMA device leads there", mark)
-            time.sleep(2)
+            # mount.nfs gives up after 6 s of errors that it takes as final.
+            time.sleep(8)
             assert job.status is None, job.output
         job.wait()
         client.run("umount /mnt")
@@ -88,3 +89,30 @@ def mount_too_early(client, server):
     with step("without a route it fails at once"):
         output = client.fails(mount.command.replace(server.address, "198.51.100.1"), timeout=30)
         assert "Network is unreachable" in output, output
+
+
+def in_container(client, server):
+    """Moves the client's interface and device into a network namespace, and leaves them there."""
+    inside = "ip netns exec box"
+    client.run(f"""
+        rdma link delete {client.adapter}
+        ip netns add box
+        ip link set {client.netdev} netns box
+        ip -n box -batch - <<<'address add {client.address}/24 dev {client.netdev}
+            link set lo up
+            link set {client.netdev} up'
+        {inside} rdma link add {client.adapter} type {client.device} netdev {client.netdev}
+    """)
+    mount = Mount(client, server, "3")
+    mount.command = f"nsenter --net=/run/netns/box {mount.command}"
+    with step("a hard mount in a container loses nothing while the server is silent on ARP"), mount:
+        assert "fatal_neterrors=ENETDOWN:ENETUNREACH" in client.run("grep /mnt /proc/mounts")
+        mark = client.mark()
+        with silence(server):
+            job = client.start(f"ip -n box neigh flush all\n"
+                               f"{DD} if=/tmp/data of=/mnt/kept bs=1M conv=fsync")
+            client.wait_for("no RDMA device leads there", mark)
+            time.sleep(8)
+            assert job.status is None, job.output
+        job.wait()
+        server.run(f"cmp /tmp/data {EXPORT}/kept")

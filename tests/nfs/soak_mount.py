@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 
 from harness import guest_test, run_kunit, step
+from strict import layer
 
 from . import checks, failures, kerberos, nfs, outages, settings, test_mount, workloads
 from .nfs import MIB, TWO_GUESTS, Mount
@@ -31,12 +32,29 @@ def failure_after_failure(client, server):
 @guest_test(kernels=["plain"], peer="plain", **TWO_GUESTS)
 def long_outage(client, server):
     with nfs.serving(client, server):
-        with step("128 writes move soon after 200 s of silence, with the default timeouts"):
-            outages.reboot(client, server, seconds=200, writers=128)
-        # A Write on siw ends before it is acknowledged, so the probe shows nothing there.
-        if client.device == "rxe":
-            with step("NFS 4.2 moves soon after a reboot that is quicker than any timeout"):
-                outages.reboot(client, server, seconds=1, writers=4, version="4.2")
+        with step("160 writes, more than have slots, move soon after 200 s with all defaults"):
+            outages.reboot(client, server, seconds=200, writers=160)
+        with step("NFS 4.2 moves soon after a reboot that is quicker than any timeout"):
+            outages.reboot(client, server, seconds=1, writers=4, version="4.2")
+        # TCP would next try 51 s after its first loss.
+        with step("4 writes move soon after 30 s of silence, before any of them times out"):
+            outages.reboot(client, server, seconds=30, writers=4)
+
+
+@guest_test(kernels=["stock-newest"], peer="plain", **TWO_GUESTS)
+def in_a_container(client, server):
+    with nfs.serving(client, server):
+        outages.in_container(client, server)
+
+
+@guest_test(kernels=["plain"], devices=["rxe"], peer="plain",
+            **TWO_GUESTS | {"build": ["clients/nfs", "tests/strict"]})
+def smaller_keys(client, server):
+    with nfs.serving(client, server), Mount(client, server, "3") as mount, \
+            step("I/O of 1 MiB goes on when the device gives way to one with keys of 30 pages"):
+        layer.cover(client, "faulty0", key_pages=30)
+        workloads.odd_sizes(mount, server)
+        assert mount.total("connect_count") == 2
 
 
 @guest_test(kernels=["stock-6.12"], peer="plain", **TWO_GUESTS)
