@@ -4,7 +4,7 @@
 import re
 
 from harness import step
-from harness.memory import kernel_memory_kib
+from harness.memory import assert_as_documented, kernel_memory_kib
 
 from . import failures, nfs, outages, workloads
 from .nfs import DD, EXPORT, Mount
@@ -80,5 +80,6 @@ def memory(client, server):
         ours = memory_per_connection(client, server, "kdapl_nfs")
         print(f"  (KiB when idle and when busy: kdapl_nfs {ours}, rpcrdma {theirs})")
         assert ours[0] <= theirs[0] and ours[1] <= theirs[1]
+        assert_as_documented(ours[0], "nfs.rst", r"A connection takes (\S+) MiB")
     with step("the sysctls have the names and defaults of rpcrdma's"):
         assert list_sysctls(client) == keys

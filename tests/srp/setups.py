@@ -4,7 +4,7 @@
 import re
 
 from harness import ROOT, step
-from harness.memory import kernel_memory_kib
+from harness.memory import assert_as_documented, kernel_memory_kib
 
 from . import rig
 from .rig import AWAIT, CLASS, GUID, Host, add, words
@@ -214,6 +214,7 @@ def memory(guest, target):
         theirs = memory_per_channel(guest, add_with_ib_srp, target)
         print(f"  (KiB, with a share of the host: kdapl_srp {ours}, ib_srp {theirs})")
         assert ours <= theirs
+        assert_as_documented(ours, "srp.rst", r"a connection takes (\S+) MiB")
 
 
 def recipe(guest, peer):

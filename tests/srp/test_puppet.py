@@ -246,7 +246,8 @@ def check_patience(guest, puppet):
         puppet.set(repeats=0, next="")
         host.set_timeout(30)
         puppet.read()
-        assert 16 <= puppet.count("logins") - logins <= 18
+        # Its last retries are good for six more seconds, with a login in each.
+        assert 16 <= puppet.count("logins") - logins <= 24
 
     with step("a target that returns late is found before dev_loss_tmo"):
         host.set(dev_loss_tmo=8, reconnect_delay=100)
