@@ -429,7 +429,7 @@ static int note_reboot(struct notifier_block *block, unsigned long action, void 
 
 static struct notifier_block reboot_notifier = {
 	.notifier_call = note_reboot,
-	/* Early, since others write to their disks in theirs */
+	/* Others write to their disks in theirs. md's and bcache's may still come first. */
 	.priority = INT_MAX,
 };
 

@@ -14,7 +14,7 @@
 
 #include "session.h"
 
-/* A command outlasts so many losses, however long they take together. */
+/* Until a command has met so many losses, they may take any time together. */
 #define KSRP_FORGIVEN_LOSSES	16
 
 /**
