@@ -189,8 +189,10 @@ def multipath(guest, target):
             host.await_state("running")
             host.set_timeout(30)
         churn.finish(target)
+        # udev opens a disk again after a writer has closed it.
+        guest.run("udevadm settle")
         daemon.stop()
-        guest.run("multipath -F; udevadm control --exit; rm /etc/modprobe.d/kdapl-srp.conf")
+        guest.run("multipath -F -R 10; udevadm control --exit; rm /etc/modprobe.d/kdapl-srp.conf")
         for host in hosts:
             host.delete()
 
