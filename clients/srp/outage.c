@@ -144,10 +144,11 @@ int ksrp_outage_reconnect(struct srp_rport *rport)
 static unsigned long age_at_return(struct ksrp_target *target, struct scsi_cmnd *scmd,
 				   unsigned int index)
 {
-	unsigned long age = READ_ONCE(target->back_at[index % KSRP_FORGIVEN_LOSSES]) -
-			    scmd->jiffies_at_alloc;
+	unsigned long back = READ_ONCE(target->back_at[index % KSRP_FORGIVEN_LOSSES]);
+	unsigned long age_now = jiffies - scmd->jiffies_at_alloc;
+	unsigned long age = back - scmd->jiffies_at_alloc;
 
-	return age <= jiffies - scmd->jiffies_at_alloc ? age : 0;
+	return age <= age_now ? age : 0;
 }
 
 /*

@@ -70,7 +70,7 @@ static int play_round(struct ib_pd *pd, struct ib_cq *cq, const struct rdma_ah_a
 	      connect_qp(sender, receiver, path) ?: connect_qp(receiver, sender, path);
 	for (i = 0; !err && i < WRITES; i++)
 		err = ib_post_send(sender, &write.wr, NULL);
-	usleep_range(pause, pause);
+	usleep_range(pause, pause + 1);
 
 	if (!IS_ERR(receiver)) {
 		move(receiver, &attr, IB_QPS_ERR, 0);

@@ -138,7 +138,8 @@ static void retry_count_ends_the_wait(struct kunit *test)
 	buf = fx_buf(test, 128, FX_REMOTE);
 
 	mute_with_work_posted(test, patient);
-	ASSERT_OK(test, fx_write(hasty->client.ep, fx_local(buf, 0, 64), fx_remote(buf, 64, 64), 1));
+	ASSERT_OK(test, fx_write(hasty->client.ep, fx_local(buf, 0, 64),
+				 fx_remote(buf, 64, 64), 1));
 	fx_wait_down(test, &hasty->client);
 	fx_expect_empty(test, patient->client.connect_evd);
 }

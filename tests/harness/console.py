@@ -85,7 +85,7 @@ class Console:
                 return
             self.dismissed += 1
             later = range(self.report_start + len(trace), len(self.lines))
-            self.report_start = next(filter(self._starts_report, later), None)
+            self.report_start = next((at for at in later if self._starts_report(at)), None)
 
     def settle(self) -> None:
         """Waits for the end of whatever the kernel is printing."""
