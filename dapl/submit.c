@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Handing a queue's records to the device. */
-#include <linux/irqflags.h>
+#include <linux/spinlock.h>
+/* On PREEMPT_RT this one needs spinlock.h, and does not include it. */
 #include <linux/local_lock.h>
 
 #include "dapl/ep.h"
