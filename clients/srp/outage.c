@@ -53,7 +53,7 @@ void ksrp_outage_begin(struct ksrp_target *target)
 		srp_stop_rport_timers(rport);
 	} else {
 		srp_start_tl_fail_timers(rport);
-		mod_delayed_work(system_unbound_wq, &target->login_work, FIRST_LOGIN);
+		mod_delayed_work(system_dfl_wq, &target->login_work, FIRST_LOGIN);
 	}
 	ksrp_session_close_unless_live(&target->session);
 }
@@ -68,7 +68,7 @@ void ksrp_outage_report(struct Scsi_Host *shost)
 {
 	struct ksrp_target *target = shost_priv(shost);
 
-	queue_work(system_unbound_wq, &target->lost_work);
+	queue_work(system_dfl_wq, &target->lost_work);
 }
 
 /* From now on no I/O waits for a lost target. */
@@ -104,7 +104,7 @@ static void keep_waiting(struct ksrp_target *target, struct srp_rport *rport)
 		rport->failed_reconnects = min(rport->failed_reconnects, STEADY_FAILURES);
 	/* The timer wheel may add an eighth, so get there in steps. */
 	if (wait > HZ)
-		mod_delayed_work(system_unbound_wq, &target->login_work, wait - wait / 8);
+		mod_delayed_work(system_dfl_wq, &target->login_work, wait - wait / 8);
 }
 
 /* The class calls this under the port's mutex, which its timers need too. */
@@ -136,7 +136,7 @@ int ksrp_outage_reconnect(struct srp_rport *rport)
 	/* Pairs with ksrp_outage_excuse(). */
 	smp_store_release(&target->returns, target->returns + 1);
 	if (!READ_ONCE(target->scanned))
-		queue_work(system_unbound_wq, &target->scan_work);
+		queue_work(system_dfl_wq, &target->scan_work);
 	return 0;
 }
 

@@ -215,7 +215,7 @@ static void close_locked(struct ksrp_session *session)
 	session->retired_ia = session->ia;
 	session->ia = DAT_HANDLE_NULL;
 	reinit_completion(&session->retired);
-	queue_work(system_unbound_wq, &session->retire_work);
+	queue_work(system_dfl_wq, &session->retire_work);
 }
 
 static int reopen_locked(struct ksrp_session *session, const unsigned long *deadline,

@@ -394,7 +394,7 @@ int ksrp_target_add(struct net *net, const struct ksrp_options *options)
 	if (err)
 		queue_removal(target);
 	else
-		queue_work(system_unbound_wq, &target->scan_work);
+		queue_work(system_dfl_wq, &target->scan_work);
 
 	/* A scan can wait for a lost link, so removal must be free to end it. */
 	get_device(&shost->shost_gendev);

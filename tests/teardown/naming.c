@@ -365,7 +365,7 @@ static void work_item_frees_itself_first(struct kunit *test)
 	KUNIT_ASSERT_NOT_NULL(test, last);
 	last->scene = scene;
 	INIT_WORK(&last->work, free_self_and_evd);
-	queue_work(system_unbound_wq, &last->work);
+	queue_work(system_dfl_wq, &last->work);
 	FX_AWAIT(test, atomic_read_acquire(&scene->upcalls));
 	EXPECT_OK(test, scene->call);
 }
