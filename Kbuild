@@ -10,9 +10,10 @@ kdapl_features := $(call kdapl_probe,WQ_PERCPU,linux/workqueue.h)
 kdapl_features += $(call kdapl_probe,timer_delete_sync,linux/timer.h)
 kdapl_features += $(shell grep -A1 '^struct sock .__inet_lookup_established' \
 	$(srctree)/include/net/inet_hashtables.h | grep -q hashinfo && echo -DKDAPL_NAME_TCP_TABLE)
-ccflags-y += $(kdapl_features)
+kdapl_features += $(call kdapl_probe,hrtimer_setup,linux/hrtimer.h)
+subdir-ccflags-y += $(kdapl_features)
 
-# The clients need this one too. Newer kernels warn of work on the queue of the old name.
+# Newer kernels warn of work on the queue of the old name.
 ifeq ($(call kdapl_probe,system_dfl_wq,linux/workqueue.h),)
 subdir-ccflags-y += -Dsystem_dfl_wq=system_unbound_wq
 endif

@@ -5,6 +5,7 @@
  * only the four verbs of the data path are replaced, and only while it is idle.
  */
 #include "bench.h"
+#include "../inject/device.h"
 
 #include <linux/delay.h>
 #include <rdma/ib_verbs.h>
@@ -138,7 +139,7 @@ int instant_begin(void)
 	};
 	struct instant_cq *cq;
 
-	device = ib_device_get_by_name("rxe0", RDMA_DRIVER_RXE);
+	device = soft_device_get("rxe0");
 	if (!device)
 		return -ENODEV;
 	for (cq = cqs; cq < cqs + CQS; cq++) {

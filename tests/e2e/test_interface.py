@@ -41,3 +41,11 @@ def layout_is_the_same_on_stock_and_debug_kernels(folder):
     for name in ["dat_event", "dat_ep_attr", "dat_mapping"]:
         assert any(layout.startswith(f"struct {name} {{") for layout in stock), name
     assert layouts("debug", folder / "debug") == stock
+
+
+@host_test(builds_for=["stock"])
+def provider_has_no_static_per_cpu_data(folder):
+    """All modules share a reserve of 8 KiB, and one that finds it used up does not load."""
+    provider = build_modules(Kernel.named("stock"))["kdapl"]
+    sections = subprocess.check_output(["readelf", "--sections", "--wide", provider], text=True)
+    assert " .data " in sections and " .data..percpu" not in sections, sections

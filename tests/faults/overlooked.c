@@ -28,9 +28,9 @@ static struct sock *socket_of(struct kunit *test, DAT_EP_HANDLE ep)
 	struct sock *sk;
 
 	rcu_read_lock();
-	sk = inet_lookup_established(&init_net, init_net.ipv4.tcp_death_row.hashinfo,
-				     address->sin_addr.s_addr, htons(param->remote_port_qual),
-				     address->sin_addr.s_addr, htons(param->local_port_qual), 0);
+	sk = tcp_table_lookup(inet_lookup_established, &init_net,
+			      address->sin_addr.s_addr, htons(param->remote_port_qual),
+			      address->sin_addr.s_addr, htons(param->local_port_qual), 0);
 	rcu_read_unlock();
 	KUNIT_ASSERT_NOT_NULL(test, sk);
 	/* siw holds it for as long as the connection lasts. */

@@ -44,7 +44,12 @@ static struct crowd *make_crowd(struct kunit *test, unsigned int count)
 
 static unsigned long tcp_connects(void)
 {
-	return snmp_fold_field(init_net.mib.tcp_statistics, TCP_MIB_ACTIVEOPENS);
+	unsigned long sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += per_cpu_ptr(init_net.mib.tcp_statistics, cpu)->mibs[TCP_MIB_ACTIVEOPENS];
+	return sum;
 }
 
 /* Returns once the SYNs are out. The hosts are on the guest's dummy link, which drops them. */
@@ -192,7 +197,8 @@ static struct sulker *start_sulker(struct kunit *test)
 	KUNIT_ASSERT_NOT_NULL(test, kunit_alloc_resource(test, make_sulker, free_sulker, GFP_KERNEL,
 							 sulker));
 	sulker->qual = fx_unused_qual();
-	KUNIT_ASSERT_EQ(test, kernel_bind(sulker->listener, fx_address_at(test, sulker->qual),
+	KUNIT_ASSERT_EQ(test, kernel_bind(sulker->listener,
+					  (void *)fx_address_at(test, sulker->qual),
 					  sizeof(struct sockaddr_in)), 0);
 	KUNIT_ASSERT_EQ(test, kernel_listen(sulker->listener, MAX_UNANSWERED), 0);
 	return sulker;

@@ -7,6 +7,7 @@
 #include <linux/umh.h>
 #include <rdma/ib_verbs.h>
 
+#include "device.h"
 #include "inject.h"
 #include "parts.h"
 
@@ -56,12 +57,12 @@ EXPORT_SYMBOL_GPL(inject_shell_number);
 
 const char *inject_link_driver(const char *name)
 {
-	struct ib_device *device = ib_device_get_by_name(name, RDMA_DRIVER_SIW);
+	struct ib_device *device = soft_device_get(name);
+	bool siw = device && device->ops.driver_id == RDMA_DRIVER_SIW;
 
-	if (!device)
-		return "rxe";
-	ib_device_put(device);
-	return "siw";
+	if (device)
+		ib_device_put(device);
+	return siw ? "siw" : "rxe";
 }
 EXPORT_SYMBOL_GPL(inject_link_driver);
 
@@ -81,7 +82,7 @@ EXPORT_SYMBOL_GPL(inject_link_add);
 static int announce(const char *name, enum ib_event_type type)
 {
 	struct ib_event event = {
-		.device = ib_device_get_by_name(name, RDMA_DRIVER_UNKNOWN),
+		.device = soft_device_get(name),
 		.element.port_num = 1,
 		.event = type,
 	};

@@ -196,8 +196,16 @@ struct sockaddr *fx_address_at(struct kunit *test, u16 port);
 
 /* A case listed with FX_FAMILY_CASE() calls this first, to run on IPv4 and IPv6. */
 void fx_use_family(struct kunit *test);
-const void *fx_family_params(const void *previous, char *description);
-#define FX_FAMILY_CASE(name)	KUNIT_CASE_PARAM(name, fx_family_params)
+#define FX_FAMILY_CASE(name)	KUNIT_CASE_PARAM(name, fx_family_gen_params)
+
+static const sa_family_t fx_families[] = { AF_INET, AF_INET6 };
+
+static inline void fx_describe_family(const sa_family_t *family, char *description)
+{
+	strscpy(description, *family == AF_INET ? "IPv4" : "IPv6", KUNIT_PARAM_DESC_SIZE);
+}
+
+__maybe_unused KUNIT_ARRAY_PARAM(fx_family, fx_families, fx_describe_family);
 
 /* Connections. */
 DAT_CONN_QUAL fx_unused_qual(void);

@@ -5,6 +5,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "../kunit/fixture.h"
+#include "../inject/device.h"
 #include "../inject/inject.h"
 
 #define NETDEV		"net0"
@@ -221,7 +222,7 @@ static void device_is_removed(struct kunit *test)
 /* rxe and siw have SRQs, so the device denies that for the length of an open. */
 static void device_has_no_srqs(struct kunit *test)
 {
-	struct ib_device *device = ib_device_get_by_name(fx_adapter, RDMA_DRIVER_UNKNOWN);
+	struct ib_device *device = soft_device_get(fx_adapter);
 	DAT_PROVIDER_ATTR *attr = &fx(test)->provider_attr;
 	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
 	DAT_SRQ_HANDLE srq;

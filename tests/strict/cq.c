@@ -8,6 +8,15 @@
 /* Long enough that a post often finds a callback waiting. */
 #define INTERRUPT_DELAY_NS	(50 * NSEC_PER_USEC)
 
+#ifndef KDAPL_HAVE_hrtimer_setup
+static void hrtimer_setup(struct hrtimer *timer, enum hrtimer_restart (*function)(struct hrtimer *),
+			  clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
 enum {
 	CQ_ARMED,
 	CQ_CALLBACK_DUE,
@@ -229,8 +238,7 @@ static int strict_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr
 		return -ENOMEM;
 	}
 	spin_lock_init(&scq->lock);
-	hrtimer_init(&scq->interrupt, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
-	scq->interrupt.function = interrupt;
+	hrtimer_setup(&scq->interrupt, interrupt, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	scq->callback = cq->comp_handler;
 	scq->cq = cq;
 	cq->comp_handler = driver_notified;
@@ -258,5 +266,4 @@ void layer_cq_ops(struct ib_device *device)
 	device->ops.destroy_cq = strict_destroy_cq;
 	device->ops.req_notify_cq = strict_arm;
 	device->ops.poll_cq = strict_poll;
-	device->ops.resize_cq = NULL;
 }

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/platform_device.h>
 
+#include "../inject/device.h"
 #include "layer.h"
 
 const struct ib_device_ops *layer_driver;
@@ -192,7 +193,7 @@ static void __exit strict_exit(void)
 	struct ib_device *device;
 
 	class_interface_unregister(&watcher);
-	device = ib_device_get_by_name(taken_name, RDMA_DRIVER_UNKNOWN);
+	device = soft_device_get(taken_name);
 	if (device)
 		ib_unregister_device_and_put(device);
 	kfree(layer_driver);

@@ -2,6 +2,7 @@
 /* No stream of events starves another, and no consumer another's upcalls. */
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
 
 #include "common.h"
 #include "errand.h"
@@ -85,13 +86,20 @@ static void only_requests_count_against_the_backlog(struct kunit *test)
 	fx_request(test, fx_end(test, NULL), &listener);
 }
 
+/* Newer kernels give their threads an empty root. */
+#ifndef scoped_with_init_fs
+#define scoped_with_init_fs()
+#endif
+
 /* Through the file, since no shell can be started while the limit is low. */
 static int swap_thread_limit(int limit)
 {
-	struct file *file = filp_open("/proc/sys/kernel/threads-max", O_RDWR, 0);
 	char text[16] = "";
 	int former = -EIO;
+	struct file *file;
 
+	scoped_with_init_fs()
+		file = filp_open("/proc/sys/kernel/threads-max", O_RDWR, 0);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	if (kernel_read(file, text, sizeof(text) - 1, &(loff_t){ 0 }) > 0 &&

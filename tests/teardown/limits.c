@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What all consumers share: handles, contexts and per-CPU memory. */
-#include <linux/module.h>
+/* What all consumers share: handles and contexts. */
 #include <rdma/ib_verbs.h>
 
+#include "../inject/device.h"
 #include "common.h"
 
 /* Twice what 16 bits tell apart */
@@ -28,7 +28,7 @@ static void queries_report_the_limits(struct kunit *test)
 /* rxe and siw have fewer, so the device claims more for the length of an open. */
 static void device_limits_are_capped(struct kunit *test)
 {
-	struct ib_device *device = ib_device_get_by_name(fx_adapter, RDMA_DRIVER_UNKNOWN);
+	struct ib_device *device = soft_device_get(fx_adapter);
 	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
 	DAT_IA_ATTR *attr = &fx(test)->ia_attr;
 	int max_mr = INT_MAX, max_qp = INT_MAX;
@@ -78,28 +78,10 @@ static void stale_context_stays_stale(struct kunit *test)
 	EXPECT_RET(test, dat_lmr_free(buf->lmr), BAD_HANDLE(LMR));
 }
 
-/* All modules share a reserve of 8 KiB, and one that finds it used up does not load. */
-static void provider_has_no_static_per_cpu_data(struct kunit *test)
-{
-#if defined(CONFIG_SMP) && defined(CONFIG_MODULE_UNLOAD)
-	struct module *provider = NULL;
-	struct module_use *use;
-
-	list_for_each_entry(use, &THIS_MODULE->target_list, target_list)
-		if (!strcmp(use->target->name, "kdapl"))
-			provider = use->target;
-	KUNIT_ASSERT_NOT_NULL(test, provider);
-	KUNIT_EXPECT_EQ(test, provider->percpu_size, 0);
-#else
-	kunit_skip(test, "this kernel keeps no account of it");
-#endif
-}
-
 static struct kunit_case cases[] = {
 	KUNIT_CASE(queries_report_the_limits),
 	KUNIT_CASE(device_limits_are_capped),
 	KUNIT_CASE(stale_context_stays_stale),
-	KUNIT_CASE(provider_has_no_static_per_cpu_data),
 	{}
 };
 
