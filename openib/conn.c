@@ -265,6 +265,14 @@ static void connect_iwarp(struct kdapl_dial *dial, bool wanted)
 	}
 }
 
+static void abort_iwarp(struct kdapl_dial *dial)
+{
+	struct kdapl_conn *conn = container_of(dial, struct kdapl_conn, dial);
+
+	if (conn->hca->quirks.host_tcp)
+		kdapl_tcp_abort_connect(conn->hca->net, &conn->local, &conn->remote);
+}
+
 static void send_reject(struct kdapl_conn *conn)
 {
 	rdma_lock_handler(conn->id);
@@ -317,7 +325,7 @@ struct kdapl_conn *kdapl_conn_alloc(struct kdapl_hca *hca, gfp_t gfp)
 	if (!conn)
 		return NULL;
 	spin_lock_init(&conn->lock);
-	kdapl_dial_init(&conn->dial, connect_iwarp);
+	kdapl_dial_init(&conn->dial, connect_iwarp, abort_iwarp);
 	INIT_WORK(&conn->close_work, close_work);
 	INIT_LIST_HEAD(&conn->abandoned_link);
 	conn->hca = hca;

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Threads for iWARP's connects. siw makes its TCP connection inside the call, which
- * takes minutes if the host is mute. No such call waits for another, and a signal
- * ends one that is no longer wanted, so they do not pile up.
+ * takes minutes if the host is mute. No such call waits for another, and one that
+ * is no longer wanted is cut short, so they do not pile up.
  */
 #include <linux/kthread.h>
 #include <linux/sched/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 
 #include "openib/dial.h"
@@ -17,12 +16,8 @@
  */
 #define MAX_IN_WORKERS	16
 
-/*
- * A handshake that is being answered is left to finish. If siw's caller hangs up
- * before its connection is accepted, siw on the other side frees its own listener.
- * TCP repeats a lost SYN only after a second.
- */
-#define ANSWER_TIME	(HZ / 4)
+/* A call may not have begun to wait when it is interrupted. */
+#define ABORT_INTERVAL	(HZ / 20)
 
 /*
  * kthreadd may be in reclaim, waiting for I/O that needs this very connection. So a
@@ -47,21 +42,16 @@ static void run(struct kdapl_dial *dial)
 	unsigned int noio = memalloc_noio_save();
 	bool wanted;
 
-	/* Not a fatal signal, which would also fail allocations and killable waits */
-	allow_kernel_signal(SIGINT);
 	spin_lock_bh(&dial->lock);
-	dial->caller = current;
-	dial->began = jiffies;
+	dial->calling = true;
 	wanted = !dial->interrupted;
 	spin_unlock_bh(&dial->lock);
 
 	dial->call(dial, wanted);
 
 	spin_lock_bh(&dial->lock);
-	dial->caller = NULL;
+	dial->calling = false;
 	spin_unlock_bh(&dial->lock);
-	/* This also discards the signal, so the worker's next item sees none. */
-	disallow_signal(SIGINT);
 	memalloc_noio_restore(noio);
 }
 
@@ -137,32 +127,23 @@ static void connect_work(struct work_struct *work)
 	}
 }
 
-static void signal_caller(struct kdapl_dial *dial)
-{
-	lockdep_assert_held(&dial->lock);
-
-	/* A caller in any other state is not waiting for the peer, or has its answer. */
-	if (READ_ONCE(dial->caller->__state) & TASK_INTERRUPTIBLE)
-		send_sig(SIGINT, dial->caller, 1);
-	else
-		mod_timer(&dial->timer, jiffies + ANSWER_TIME);
-}
-
 static void timer_expired(struct timer_list *timer)
 {
 	struct kdapl_dial *dial = container_of(timer, struct kdapl_dial, timer);
 
 	spin_lock_bh(&dial->lock);
-	if (dial->caller && dial->interrupted)
-		signal_caller(dial);
-	else if (!list_empty(&dial->link))
+	if (dial->calling && dial->interrupted) {
+		dial->abort(dial);
+		mod_timer(timer, jiffies + ABORT_INTERVAL);
+	} else if (!list_empty(&dial->link)) {
 		queue_work(connect_wq, &dial->work);
+	}
 	spin_unlock_bh(&dial->lock);
 }
 
-void kdapl_dial_init(struct kdapl_dial *dial, kdapl_dial_fn call)
+void kdapl_dial_init(struct kdapl_dial *dial, kdapl_dial_fn call, kdapl_dial_abort_fn abort)
 {
-	*dial = (struct kdapl_dial) { .call = call };
+	*dial = (struct kdapl_dial) { .call = call, .abort = abort };
 	INIT_WORK(&dial->work, connect_work);
 	INIT_LIST_HEAD(&dial->link);
 	timer_setup(&dial->timer, timer_expired, 0);
@@ -180,8 +161,8 @@ void kdapl_dial_interrupt(struct kdapl_dial *dial)
 {
 	spin_lock_bh(&dial->lock);
 	dial->interrupted = true;
-	if (dial->caller)
-		mod_timer(&dial->timer, dial->began + ANSWER_TIME);
+	if (dial->calling)
+		mod_timer(&dial->timer, jiffies);
 	spin_unlock_bh(&dial->lock);
 }
 

@@ -59,7 +59,7 @@ struct kdapl_quirks {
 	bool false_request_errors;
 	/* siw leaves a message that comes right behind its accept unread until the next. */
 	bool overlooks_first_message;
-	/* siw leaves retransmission to the host's TCP, and ignores the retry count. */
+	/* siw connects and retransmits with the host's TCP, and ignores the retry count. */
 	bool host_tcp;
 	/* siw deregisters an MR without waiting for data being placed. */
 	bool dereg_needs_rcu;

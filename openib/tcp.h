@@ -6,5 +6,7 @@
 
 void kdapl_tcp_set_timeout(struct net *net, const union kdapl_addr *local,
 			   const union kdapl_addr *remote, unsigned int seconds);
+void kdapl_tcp_abort_connect(struct net *net, const union kdapl_addr *local,
+			     const union kdapl_addr *remote);
 
 #endif

@@ -160,6 +160,66 @@ static void crowd_reaches_a_live_peer(struct kunit *test)
 	}
 }
 
+struct hog {
+	struct work_struct work;
+	unsigned long until;
+};
+
+static void hog_cpu(struct work_struct *work)
+{
+	preempt_disable();
+	while (time_before(jiffies, container_of(work, struct hog, work)->until))
+		cpu_relax();
+	preempt_enable();
+}
+
+/* Leaves the CPUs to interrupts and timers. */
+static void keep_threads_off(struct hog *hogs, unsigned long until)
+{
+	int cpu;
+
+	preempt_disable();
+	for_each_online_cpu(cpu) {
+		hogs[cpu].until = until;
+		INIT_WORK(&hogs[cpu].work, hog_cpu);
+		queue_work_on(cpu, system_highpri_wq, &hogs[cpu].work);
+	}
+	preempt_enable();
+	for_each_online_cpu(cpu)
+		flush_work(&hogs[cpu].work);
+}
+
+/*
+ * TCP repeats a lost SYN after a second. An attempt that was given up just before must
+ * not complete the handshake and hang up, for then siw frees its own listener.
+ */
+static void giving_up_spares_the_listener(struct kunit *test)
+{
+	struct hog *hogs = fx_alloc(test, nr_cpu_ids * sizeof(*hogs));
+	struct fx_listener *listener;
+	unsigned long sent, before;
+	struct crowd *crowd;
+	unsigned int i;
+
+	need_iwarp(test);
+	listener = fx_listen(test);
+	crowd = make_crowd(test, 3);
+	for (i = 0; i < crowd->count; i++) {
+		before = tcp_connects();
+		inject_loss(100);
+		EXPECT_OK(test, fx_dial(test, crowd->eps[i], listener->qual));
+		FX_AWAIT(test, tcp_connects() != before);
+		sent = jiffies;
+		msleep(800);
+		inject_loss(0);
+		EXPECT_OK(test, dat_ep_free(crowd->eps[i]));
+		keep_threads_off(hogs, sent + HZ * 5 / 4);
+		fx_settle();
+		KUNIT_ASSERT_EQ(test, inject_shell("ss -4Hltn sport %llu | grep -q .",
+						   listener->qual), 0);
+	}
+}
+
 /* A TCP server that takes requests and says nothing. siw waits 10 s for each. */
 struct sulker {
 	DAT_CONN_QUAL qual;
@@ -306,6 +366,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(unanswered_requests_are_capped),
 	KUNIT_CASE(crowd_reaches_a_live_peer),
 	KUNIT_CASE(abandoned_connects_leave_nothing),
+	KUNIT_CASE(giving_up_spares_the_listener),
 	KUNIT_CASE(blocked_connects_delay_nobody),
 	{}
 };
