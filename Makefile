@@ -17,10 +17,12 @@ modules:
 override CMD := $(value CMD)
 export CMD
 
-.PHONY: demo test soak bench coverage lint shell run
-demo test soak bench coverage lint shell run:
-	@tests/harness/packages.sh python3
-	@PYTHONPATH=tests exec /usr/bin/python3 -B -u -m harness $@
+on_debian12 = tests/harness/debian12.sh
+
+.PHONY: demo check test soak bench coverage lint shell run
+demo check test soak bench coverage lint shell run:
+	@$(on_debian12) tests/harness/packages.sh python3
+	@PYTHONPATH=tests exec $(on_debian12) /usr/bin/python3 -B -u -m harness $@
 
 .PHONY: clean
 clean:
@@ -31,6 +33,7 @@ clean:
 help::
 	@echo 'make [KDIR=headers]  build kdapl.ko and the clients'
 	@echo 'make demo            move data through kDAPL in a guest'
+	@echo 'make check           run the KUnit suites in one boot'
 	@echo 'make test            run the tests; choose with SUITE= CASE= KERNEL= DEVICE='
 	@echo 'make soak            run the long tests'
 	@echo 'make bench           run the benchmarks'

@@ -8,6 +8,7 @@ KERNEL_DOC ?= $$(tests/harness/packages.sh kmod && \
 sphinx = /usr/bin/python3 -B -m sphinx -q -W --keep-going -d '$(DOCS_DIR)/doctrees'
 
 .PHONY: docs
+docs: SHELL = $(on_debian12) /bin/sh
 docs:
 	@tests/harness/packages.sh graphviz perl python3-sphinx python3-sphinx-rtd-theme
 	rm -rf $(foreach folder,source doctrees html man,'$(DOCS_DIR)/$(folder)')

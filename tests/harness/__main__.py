@@ -22,9 +22,8 @@ from .runner import Run, expand, run_all
 
 DEVICES = ["rxe", "siw"]
 FLAVOURS = ["stock", "plain", "debug"]
-SERIES = ["6.1", "6.12"]
+SERIES = ["6.1", "6.12", "rt", "newest"]
 KERNELS = FLAVOURS + SERIES + [f"{flavour}-{series}" for flavour in FLAVOURS for series in SERIES]
-KERNELS.append("stock-newest")
 
 
 def option(name: str, choices: list[str] | None = None) -> str:
@@ -34,20 +33,28 @@ def option(name: str, choices: list[str] | None = None) -> str:
     return value
 
 
-def chosen_runs(goal: str) -> list[Run]:
-    suite, case = option("SUITE"), option("CASE")
-    kernel, device = option("KERNEL", KERNELS), option("DEVICE", DEVICES)
+def matching_runs(goal: str, suite: str) -> list[Run]:
+    case, kernel, device = option("CASE"), option("KERNEL", KERNELS), option("DEVICE", DEVICES)
     tests = kunit_tests(suite, case, [device] if device else DEVICES) if goal == "test" else []
-    declared = discover(goal)
-    for test in declared:
+    for test in discover(goal):
         if suite in test.name:
             cmdline = f"{test.machine.cmdline} {filter_option('', case)}"
             tests.append(replace(test, machine=replace(test.machine, cmdline=cmdline)))
-    runs = [run for test in tests for run in expand(test, kernel, device)]
+    return [run for test in tests for run in expand(test, kernel, device)]
+
+
+def chosen_runs(goal: str) -> list[Run]:
+    suite = option("SUITE")
+    runs = matching_runs(goal, suite)
+    if goal == "test" and not any(map(option, ["SUITE", "CASE", "KERNEL", "DEVICE"])):
+        runs = [run for run in runs if not run.is_repeat]
+    if goal == "soak" and suite in ("", "repeats"):
+        runs += [run for run in matching_runs("test", "") if run.is_repeat]
     if not runs:
         sys.exit(f"Nothing to run for that choice of SUITE, KERNEL and DEVICE. `make {goal}` has:\n"
-                 + "".join(f"  {test.name} {' '.join(test.kernels)}\n" for test in declared)
-                 + ("  and the KUnit suites, on plain and debug" if goal == "test" else ""))
+                 + "".join(f"  {test.name} {' '.join(test.kernels)}\n" for test in discover(goal))
+                 + {"test": "  and the KUnit suites, on plain and debug",
+                    "soak": "  and repeats"}.get(goal, ""))
     return runs
 
 
@@ -102,6 +109,10 @@ def main(goal: str) -> int:
 
     if goal == "lint":
         lint()
+    elif goal == "check":
+        defaults = {"SUITE": "kunit", "KERNEL": "plain", "DEVICE": "rxe"}
+        os.environ.update({name: option(name) or value for name, value in defaults.items()})
+        run_all(chosen_runs("test"))
     elif goal == "coverage":
         run_all([replace(run, coverage=True) for run in chosen_runs("test")
                  if run.test.coverage and run.kernel == Kernel.named("plain")])

@@ -44,16 +44,13 @@ def mirror(tree: Path) -> None:
 
 
 def kbuild_command(kernel: Kernel, tree: Path) -> list[str]:
-    within, kdir = [], kernel.kdir
-    if kernel.series == "newest":
-        within = ["bwrap", "--bind", str(kernel.folder), "/", "--dev", "/dev",
-                  "--ro-bind", "/proc", "/proc", "--bind", str(ROOT), str(ROOT),
-                  "--bind", str(COMMON_TREES), str(COMMON_TREES)]
-        kdir = Path("/build")
+    within = ([str(HARNESS / "enter.sh"), str(Kernel("stock", "newest").folder)]
+              if kernel.series == "newest" else [])
     # No test needs DWARF or BTF, which take longer to make than the module.
     # Guests have time limits and compilers have none, hence nice.
-    return ["nice", *within, "make", "-s", f"-j{len(os.sched_getaffinity(0))}", "-C", str(kdir),
-            f"M={tree}", "CONFIG_DEBUG_INFO=", "CONFIG_DEBUG_INFO_BTF_MODULES="]
+    return ["nice", *within, "make", "-s", f"-j{len(os.sched_getaffinity(0))}",
+            "-C", str(kernel.kdir), f"M={tree}", "CONFIG_DEBUG_INFO=",
+            "CONFIG_DEBUG_INFO_BTF_MODULES="]
 
 
 def compiler_environment() -> dict[str, str]:

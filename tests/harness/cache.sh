@@ -14,7 +14,7 @@ unpack() {
 	local deb
 
 	echo "Fetching $*" >&2
-	apt-get "${apt_index[@]}" -qq -o APT::Sandbox::User="$(id -un)" download "$@" >&2
+	apt-get "${apt_index[@]}" -qq -o APT::Sandbox::User=root download "$@" >&2
 	for deb in *.deb; do
 		dpkg -x "$deb" .
 		rm "$deb"
@@ -43,7 +43,7 @@ private_apt() {
 		Dir::Etc::SourceParts "/dev/null";
 	EOF
 	export APT_CONFIG=$state/apt.conf
-	apt-get -qq -o APT::Sandbox::User="$(id -un)" update >&2
+	flock "$state" apt-get -qq -o APT::Sandbox::User=root update >&2
 }
 
 # cached NAME COMMAND...: prints the entry's folder, running COMMAND to make it

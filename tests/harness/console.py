@@ -11,7 +11,7 @@ REPORT = re.compile(r"""
     WARNING:\ | BUG[: ] | kernel\ BUG | Oops | Kernel\ panic | general\ protection\ fault
     | UBSAN: | watchdog:\ BUG | (\S+\ \S+\ )?DMA-API:\ (?!preallocated|debugging\ enabled|pool)
     | (rcu:\ )?INFO:\ (task\ .*\ blocked | rcu_\w+\ .*stall | trying\ to\ register)
-    | unregister_netdevice:\ waiting | Call\ Trace:
+    | unregister_netdevice:\ waiting | workqueue:\ .*\ deprecated | Call\ Trace:
 """, re.VERBOSE)
 TRACE_START, TRACE_END = "Call Trace:", " </TASK>"
 # The headings of lockdep name no lock, so the first that the report names is added to them.

@@ -21,7 +21,8 @@ for module in /boot/*.ko; do
 	[ ! -e "$module" ] || $busybox insmod "$module"
 done
 options=trans=virtio,version=9p2000.L,msize=262144
-$busybox mount -t 9p -o "$options,ro,cache=loose" host /host
+# What the user has unpacked is the user's, so a setuid bit would take root away.
+$busybox mount -t 9p -o "$options,ro,nosuid,cache=loose" host /host
 $busybox mount -t 9p -o "$options" share /share
 
 for online in /sys/devices/system/cpu/cpu[1-9]*/online; do

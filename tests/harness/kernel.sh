@@ -1,13 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Usage: kernel.sh {stock|plain|debug|source}-{6.1|6.12}
-#        kernel.sh stock-newest
+# Usage: kernel.sh {stock|plain|debug|source}-{6.1|6.12|rt|newest}
 #
 # Makes a guest kernel in the user's cache, if it is not there yet, and prints
 # its folder. That holds vmlinuz, build/ (the KDIR) and lib/modules/RELEASE/.
-# Nothing is installed: Debian's packages are only unpacked. The newest kernel's
-# folder is also a small root file system, since it needs a newer compiler.
+# Nothing is installed: Debian's packages are only unpacked. The folder of
+# stock-newest is also a root for enter.sh, with the compiler that its series needs.
 set -euo pipefail
 shopt -s inherit_errexit
 
@@ -55,7 +54,7 @@ make_stock() {
 
 # needed PACKAGE...: they and all that they depend on, as NAME=VERSION
 needed() {
-	apt-get --simulate --no-install-recommends install "$@" |
+	apt-get "${apt_index[@]}" --simulate --no-install-recommends install "$@" |
 		sed -n 's/^Inst \([^ ]*\) (\([^ ]*\).*/\1=\2/p'
 }
 
@@ -74,8 +73,8 @@ make_newest() {
 }
 
 make_source() {
-	unpack "linux-source-$1"
-	tar -xf "usr/src/linux-source-$1.tar.xz" --strip-components=1
+	unpack "$1"
+	tar -xf "usr/src/$1.tar.xz" --strip-components=1
 	rm -r usr/src usr/share
 }
 
@@ -87,12 +86,12 @@ show_progress() {
 make_built() {
 	local name=$1 source=$2 dropped
 	# The flags give the same code a tenth sooner.
-	local -a kmake=(env -u MAKEFLAGS -u KDIR make -C "$source" O="$PWD/build" -j"$(nproc)"
-		KCFLAGS='-ftrack-macro-expansion=0 -w')
+	local -a kmake=("${within[@]}" env -u MAKEFLAGS -u KDIR make -C "$source" O="$PWD/build"
+		-j"$(nproc)" KBUILD_BUILD_USER=kdapl KCFLAGS='-ftrack-macro-expansion=0 -w')
 
 	shift 2
 	echo "Building the $name kernel, once; this takes 10 to 15 minutes on two cores"
-	cat "$@" >wanted.config
+	KCONFIG_CONFIG=wanted.config "$source/scripts/kconfig/merge_config.sh" -m "$@" >/dev/null
 	"${kmake[@]}" -s KCONFIG_ALLCONFIG="$PWD/wanted.config" allnoconfig
 	# Kconfig drops an option without a word when a dependency is missing.
 	dropped=$(grep ^CONFIG wanted.config | grep -vxFf build/.config) &&
@@ -101,43 +100,51 @@ make_built() {
 	"${kmake[@]}" -s INSTALL_MOD_PATH="$PWD" modules_install
 	cp build/arch/x86/boot/bzImage vmlinuz
 	find build -name '*.[oa]' -delete
+	# Newer kernels note their folder, which cached() is about to rename.
+	sed -i 's|\.partial/build$|/build|' build/Makefile
 }
 
-if [ "$1" = stock-newest ]; then
+flavour=${1%%-*}
+series=${1#*-}
+within=()
+case $series in
+6.1) meta=linux-image-amd64 source_package=linux-source-6.1 ;;
+6.12) meta=linux-image-6.12-amd64 source_package=linux-source-6.12 ;;
+rt) meta=linux-image-6.12-rt-amd64 source_package=linux-source-6.12 ;;
+newest)
 	private_apt amd64 trixie trixie-backports
-	apt_index=()
-	packages=$(needed -t trixie-backports linux-headers-amd64 bash binutils coreutils dash \
-		diffutils findutils grep make mawk sed)
+	apt_index=(-t trixie-backports)
+	source_package=$(package_depends linux-source ^linux-source)
+	;;
+*) die "no kernel series '$series'; there are 6.1, 6.12, rt and newest" ;;
+esac
+
+case $1 in
+stock-newest)
+	packages=$(needed linux-headers-amd64 bash bc binutils bison coreutils dash diffutils \
+		findutils flex gcc grep gzip kmod libc6-dev libelf-dev libssl-dev lz4 make mawk \
+		perl-base sed)
 	headers=$(grep '^linux-headers-.*-amd64=' <<<"$packages")
 	# shellcheck disable=SC2086 # a word for each package
 	cached "$1-$(sha256sum <<<"$packages" | cut -c-16)" make_newest $packages \
 		"${headers/headers/binary}" "${headers/headers/modules}"
-	exit
-fi
-
-flavour=${1%%-*}
-series=${1#*-}
-case $series in
-6.1) meta=linux-image-amd64 ;;
-6.12) meta=linux-image-6.12-amd64 ;;
-*) die "no kernel series '$series'; there are 6.1 and 6.12" ;;
-esac
-
-case $flavour in
-stock)
+	;;
+stock-*)
 	image=$(package_depends "$meta" ^linux-image) ||
 		die "apt knows no package $meta; run apt-get update"
 	version=$(package_version "$image")
-	cached "stock-$version" make_stock "${image#linux-image-}"
+	cached "${1%-6*}-$version" make_stock "${image#linux-image-}"
 	;;
-source)
-	version=$(package_version "linux-source-$series")
-	cached "source-$version" make_source "$series"
+source-*)
+	version=$(package_version "$source_package")
+	cached "source-$version" make_source "$source_package"
 	;;
-plain | debug)
+plain-* | debug-*)
 	fragments=("$configs/common.config" "$configs/$flavour.config")
-	version=$(package_version "linux-source-$series")
-	options=$(grep -h ^CONFIG "${fragments[@]}" | sort | sha256sum | cut -c-8)
+	[ ! -e "$configs/$series.config" ] || fragments+=("$configs/$series.config")
+	[ "$series" != newest ] || within=("$harness/enter.sh" "$("$0" stock-newest)")
+	version=$(package_version "$source_package")
+	options=$(grep -hE '^(# )?CONFIG' "${fragments[@]}" | sort | sha256sum | cut -c-8)
 	source=$("$0" "source-$series")
 	cached "$flavour-$version-$options" make_built "$1" "$source" "${fragments[@]}"
 	;;

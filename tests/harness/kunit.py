@@ -101,15 +101,30 @@ def modules_in(folder: Path) -> list[str]:
     return re.findall(r"(\w+_test)\.o", " ".join(lists))
 
 
-def folders_needed_by(folder: Path) -> list[str]:
-    """The folder itself, and those that its Kbuild names in a "# needs:" line."""
-    needs = re.findall(r"^# needs: (.*)", (folder / "Kbuild").read_text(), re.MULTILINE)
-    return [str(folder.relative_to(ROOT)), *" ".join(needs).split()]
+def folders_needed_by(folders: Sequence[Path]) -> list[str]:
+    """The folders themselves, and those that their Kbuilds name in "# needs:" lines."""
+    kbuilds = "".join((folder / "Kbuild").read_text() for folder in folders)
+    needs = re.findall(r"^# needs: (.*)", kbuilds, re.MULTILINE)
+    return [*(str(folder.relative_to(ROOT)) for folder in folders), *" ".join(needs).split()]
 
 
 def kunit_folders() -> list[Path]:
     kbuilds = [*sorted(ROOT.glob("tests/*/Kbuild")), *sorted(ROOT.glob("clients/*/Kbuild"))]
     return [kbuild.parent for kbuild in kbuilds if modules_in(kbuild.parent)]
+
+
+def run_folders(guest: Guest, folders: Sequence[Path], deviceless: bool = True) -> int:
+    """Runs their KUnit modules, if asked also those that take no adapter. Counts the cases."""
+    cases = 0
+    for module in (module for folder in folders for module in modules_in(folder)):
+        file = guest.modules[module]
+        stalls = STALL_MODULE in modinfo(file, "depends").split(",")
+        with stalled_provider(guest) if stalls else nullcontext():
+            if re.search("^adapter:", modinfo(file, "parm"), re.MULTILINE):
+                cases += run_kunit(guest, module, adapter=guest.adapter)
+            elif deviceless:
+                cases += run_kunit(guest, module)
+    return cases
 
 
 def filter_option(suite: str, case: str) -> str:
@@ -126,19 +141,11 @@ def kunit_tests(suite: str, case: str, devices: Sequence[str]) -> list[Test]:
                    if any(suite in file.stem for file in folder.glob("*.c"))]
 
     def body(guest: Guest) -> None:
-        cases = 0
-        for module in (module for folder in folders for module in modules_in(folder)):
-            file = guest.modules[module]
-            stalls = STALL_MODULE in modinfo(file, "depends").split(",")
-            with stalled_provider(guest) if stalls else nullcontext():
-                if re.search("^adapter:", modinfo(file, "parm"), re.MULTILINE):
-                    cases += run_kunit(guest, module, adapter=guest.adapter)
-                elif guest.device == devices[0]:
-                    cases += run_kunit(guest, module)
-        if not cases and guest.device == devices[0]:
+        first = guest.device == devices[0]
+        if not run_folders(guest, folders, deviceless=first) and first:
             raise Failure("no KUnit case ran")
 
-    build = [needed for folder in folders for needed in folders_needed_by(folder)]
-    return [Test("kunit", body, kernels=["plain", "debug"], devices=devices, build=build,
+    return [Test("kunit", body, kernels=["plain", "debug"], devices=devices,
+                 build=folders_needed_by(folders),
                  machine=Machine(cmdline=filter_option(suite, case)),
-                 coverage=True)] if folders else []
+                 coverage=True, repeats=["debug siw"])] if folders else []

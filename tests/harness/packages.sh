@@ -3,13 +3,13 @@
 #
 # Usage: packages.sh {PACKAGE|@GROUP}...
 #
-# Makes sure that Debian packages are there. On Debian 12 it installs those that
-# are missing, as root or through sudo; elsewhere it names them and fails.
+# Makes sure that Debian packages are there. It installs those that are missing,
+# as root or through sudo.
 set -euo pipefail
 
 declare -A groups=(
 	[@guests]='binutils busybox-static ccache cpio gcc iproute2 kmod libc6-dev libelf1 make
-		pahole qemu-system-x86 util-linux xz-utils'
+		mount netbase pahole qemu-system-x86 util-linux xz-utils'
 	[@kernels]='bc bison flex libelf-dev libssl-dev lz4 perl'
 )
 
@@ -24,18 +24,14 @@ done
 as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)
 
-can_install() {
-	grep -qsx VERSION_CODENAME=bookworm /etc/os-release && "${as_root[@]}" true
-}
-
 if [ ${#missing[@]} = 0 ]; then
 	# Guest kernels come through apt, and container images ship without its lists.
-	if ! compgen -G '/var/lib/apt/lists/*_Packages*' >/dev/null && can_install; then
+	if ! compgen -G '/var/lib/apt/lists/*_Packages*' >/dev/null; then
 		"${as_root[@]}" apt-get -qq update
 	fi
 else
-	if ! can_install; then
-		echo "Please install these Debian 12 packages: ${missing[*]}" >&2
+	if ! "${as_root[@]}" apt-get --version >/dev/null; then
+		echo "Please install these Debian packages: ${missing[*]}" >&2
 		exit 1
 	fi
 	echo "Installing ${missing[*]}" >&2

@@ -14,7 +14,7 @@ from .kernel import Kernel
 # translates a program once, not each time it starts, which takes up to four times as long.
 CMDLINE = ("console=ttyS0 loglevel=5 kunit.enable=1 printk.devkmsg=on panic=-1 oops=panic nokaslr "
            "unknown_nmi_panic panic_print=0x41 no_timer_check tsc=reliable net.ifnames=0 "
-           "dummy.numdummies=0 norandmaps cryptomgr.notests")
+           "dummy.numdummies=0 norandmaps cryptomgr.notests kunit.autorun=1")
 # Otherwise an excused report would be KASAN's last.
 CMDLINE += " kasan_multi_shot"
 # QEMU 7.2 can miss a write to code that another CPU is translating, and a booting kernel patches

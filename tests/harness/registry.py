@@ -27,6 +27,7 @@ class Test:
     guest_packages: Sequence[str] = ()
     coverage: bool = False
     builds_for: Sequence[str] = ()
+    repeats: Sequence[str] = ()
 
 
 _declared: list[Test] = []
@@ -43,7 +44,8 @@ def guest_test(*, kernels: Sequence[str], devices: Sequence[str] = ("rxe", "siw"
                peer: str | None = None, peer_build: Sequence[str] | None = None,
                packages: Sequence[str] = (), guest_packages: Sequence[str] = (),
                cmdline: str = "", cpus: int = 2, memory_mib: int = 1024,
-               icount: bool = False, coverage: bool = False) -> Callable[[Body], Body]:
+               icount: bool = False, coverage: bool = False,
+               repeats: Sequence[str] = ()) -> Callable[[Body], Body]:
     """Runs body(guest), or body(guest, peer), for each kernel and device.
 
     kernels         such as "plain", "debug" and "stock-6.1"; stock ones have no siw
@@ -56,23 +58,25 @@ def guest_test(*, kernels: Sequence[str], devices: Sequence[str] = ("rxe", "siw"
     cmdline         added to the first guest's kernel command line
     icount          gives the first guest one CPU, whose nanosecond is an instruction
     coverage        has `make coverage` run it too, on "plain"; for tests that run KUnit
+    repeats         the runs that a bare `make test` leaves to `make soak SUITE=repeats`:
+                    "all", a flavour, a series, a device, or several, as in "debug siw"
     """
     def declare(body: Body) -> Body:
         _declared.append(Test(_name(body), body, packages, kernels, devices, build, load,
                               peer, peer_build, Machine(cpus, memory_mib, cmdline, icount),
-                              guest_packages, coverage))
+                              guest_packages, coverage, repeats=repeats))
         return body
     return declare
 
 
-def host_test(*, packages: Sequence[str] = (),
-              builds_for: Sequence[str] = ()) -> Callable[[Body], Body]:
+def host_test(*, packages: Sequence[str] = (), builds_for: Sequence[str] = (),
+              repeats: Sequence[str] = ()) -> Callable[[Body], Body]:
     """Runs body(folder) on the host, with an empty folder under build/.
 
     builds_for      the kernels that it compiles against
     """
     def declare(body: Body) -> Body:
-        _declared.append(Test(_name(body), body, packages, builds_for=builds_for))
+        _declared.append(Test(_name(body), body, packages, builds_for=builds_for, repeats=repeats))
         return body
     return declare
 

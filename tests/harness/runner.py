@@ -36,6 +36,11 @@ class Run:
         return BUILD / "runs" / "-".join(str(part) for part in parts if part)
 
     @property
+    def is_repeat(self) -> bool:
+        traits = {"all", self.device, *str(self.kernel).split("-")}
+        return any(traits.issuperset(words.split()) for words in self.test.repeats)
+
+    @property
     def peer(self) -> Kernel | None:
         if self.test.peer == "same":
             return self.kernel
@@ -49,8 +54,10 @@ class Run:
 def choose_kernel(declared: str, wanted: str) -> Kernel | None:
     """Applies KERNEL=, which is a flavour, a series, or both."""
     kernel = Kernel.named(declared)
-    if declared == "debug" and wanted in ("6.1", "debug-6.1"):
-        return Kernel("debug", "6.1")
+    if wanted.startswith(f"{declared}-"):
+        return Kernel.named(wanted)
+    if declared == "debug" and wanted in ("6.1", "rt"):
+        return Kernel("debug", wanted)
     return kernel if wanted in ("", kernel.flavour, kernel.series, str(kernel)) else None
 
 

@@ -5,11 +5,9 @@ import os
 import subprocess
 
 from harness import ROOT, Failure, host_test, step
-from harness.build import build_modules, mirror, modinfo
-from harness.kernel import Kernel
+from harness.build import mirror
 
-FOLDERS = [*(f"clients/{file.parent.name}/" for file in ROOT.glob("clients/*/Kbuild")),
-           "Documentation/examples/"]
+from .test_builds import FOLDERS
 
 
 def headers(target):
@@ -51,11 +49,3 @@ def without_debugfs_or_tracing(folder):
     build(folder, f"{headers('bare')}/build", "X86-64")
     symbols = subprocess.check_output(["nm", folder / "kdapl.ko"], text=True)
     assert "debugfs_create" not in symbols and "__tracepoint" not in symbols
-
-
-@host_test(builds_for=["stock-newest"])
-def newest(folder):
-    modules = build_modules(Kernel.named("stock-newest"), FOLDERS)
-    version = modinfo(modules["kdapl"], "vermagic")
-    with step(f"{len(modules)} modules for Linux {version.split()[0]}"):
-        assert {"kdapl_nfs", "kdapl_srp", "kdapl_ping", "shout_server"} <= set(modules)
