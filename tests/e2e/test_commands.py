@@ -77,7 +77,7 @@ def make(*words):
         os.close(terminal.keyboard)
 
 
-@host_test(packages=ping.PACKAGES, builds_for=["stock"])
+@host_test(packages=ping.PACKAGES, builds_for=["stock"], repeats=["all"])
 def interrupted(folder):
     with step("Ctrl-C leaves no half-made kernel"), \
             make("demo", f"XDG_CACHE_HOME={folder}") as terminal:
@@ -94,7 +94,7 @@ def interrupted(folder):
             assert not terminal.wait_for_end()
 
 
-@host_test(packages=ping.PACKAGES, builds_for=["stock"])
+@host_test(packages=ping.PACKAGES, builds_for=["stock"], repeats=["all"])
 def shell(folder):
     build_modules(Kernel.named("stock"),
                   [f"clients/{client.name}" for client in ROOT.glob("clients/*")])

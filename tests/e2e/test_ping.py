@@ -107,25 +107,27 @@ def check_use(guest):
         assert guest.log(start).count(f"{expected_bytes([100], 1)} bytes came back intact") == 5
 
 
-@guest_test(kernels=["stock-6.1", "stock-6.12"], build=ping.BUILD, packages=ping.PACKAGES)
+@guest_test(kernels=["stock-6.1", "stock-6.12", "stock-newest"], build=ping.BUILD,
+            packages=ping.PACKAGES, repeats=["6.12", "newest"])
 def one_host(guest):
     check_mistakes(guest)
     check_use(guest)
 
 
-@guest_test(kernels=["plain"], devices=["siw"], build=ping.BUILD, packages=ping.PACKAGES)
+@guest_test(kernels=["plain"], devices=["siw"], build=ping.BUILD, packages=ping.PACKAGES,
+            repeats=["all"])
 def over_iwarp(guest):
     check_use(guest)
 
 
-@guest_test(kernels=["debug"], devices=["rxe"], build=ping.BUILD)
+@guest_test(kernels=["debug"], devices=["rxe"], build=ping.BUILD, repeats=["all"])
 def sanitized(guest):
     check_own_protocol(guest, guest.address, [1, 40000], listen=guest.address)
     assert "refused" in ping.refusal(guest, connect=guest.address)
 
 
 @guest_test(kernels=["stock-6.12"], peer="stock-6.1", build=ping.BUILD, peer_build=ping.BUILD,
-            packages=ping.PACKAGES)
+            packages=ping.PACKAGES, repeats=["all"])
 def two_hosts(new, old):
     for client, server, address in [(new, old, old.address), (old, new, new.address6)]:
         with step(f"from {client.kernel.series} to {server.kernel.series} at {address}"):

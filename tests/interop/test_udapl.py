@@ -20,7 +20,7 @@ def points_passed(output):
 
 
 @guest_test(kernels=["plain"], build=["tests/interop"],
-            packages=["libdapl-dev", "libdapl2", "ibverbs-providers"])
+            packages=["libdapl-dev", "libdapl2", "ibverbs-providers"], repeats=["siw"])
 def both_roles(guest):
     subprocess.run(["gcc", "-Wall", "-Werror", "-o", guest.share / "udapl_side",
                     HERE / "user.c", HERE / "scenario.c", "-ldat2"], check=True)

@@ -30,7 +30,7 @@ def pages(folder):
                            stdout=subprocess.DEVNULL)
 
 
-@guest_test(kernels=["plain"], build=["Documentation/examples"])
+@guest_test(kernels=["plain"], build=["Documentation/examples"], repeats=["siw"])
 def tutorial(guest):
     def client(**parameters):
         return guest.insmod_script("shout_client", **parameters)

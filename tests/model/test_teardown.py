@@ -46,7 +46,7 @@ def promises_hold(folder):
     MODEL.prove(folder, optimise="-O0", WAITERS=ALL_WAITERS, HAS_EVD=0, MOVES=0)
 
 
-@host_test(packages=spin.PACKAGES)
+@host_test(packages=spin.PACKAGES, repeats=["all"])
 def mistakes_are_found(folder):
     for mistake, settings, right, wrong, symptom in MISTAKES:
         with step(f"if {mistake}"):

@@ -41,7 +41,7 @@ def promises_hold(folder):
         MODEL.prove(folder, CONTEXT=context, **BOUNDS)
 
 
-@host_test(packages=spin.PACKAGES)
+@host_test(packages=spin.PACKAGES, repeats=["all"])
 def mistakes_are_found(folder):
     for mistake, context, right, wrong, symptom in MISTAKES:
         with step(f"if {mistake}"):

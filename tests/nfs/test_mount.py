@@ -12,7 +12,7 @@ from .nfs import TWO_GUESTS
 WITH_KUNIT = TWO_GUESTS | {"build": ["clients/nfs", "tests/nfs"]}
 
 
-@guest_test(kernels=["stock-6.1"], peer="plain", **TWO_GUESTS)
+@guest_test(kernels=["stock-6.1", "stock-newest"], peer="plain", repeats=["6.1"], **TWO_GUESTS)
 def every_version(client, server):
     with nfs.serving(client, server):
         checks.every_version(client, server)
@@ -30,7 +30,7 @@ def in_place_of_rpcrdma(client, server):
         checks.switch_back(client, server)
 
 
-@guest_test(kernels=["plain"], devices=["siw"], peer="plain", **TWO_GUESTS)
+@guest_test(kernels=["plain"], devices=["siw"], peer="plain", repeats=["all"], **TWO_GUESTS)
 def over_iwarp(client, server):
     with nfs.serving(client, server):
         checks.every_version(client, server)
@@ -44,6 +44,6 @@ def under_failures(client, server):
         checks.recovery(client, server)
 
 
-@guest_test(kernels=["plain"], devices=["siw"], peer="plain", **WITH_KUNIT)
+@guest_test(kernels=["plain"], devices=["siw"], peer="plain", repeats=["all"], **WITH_KUNIT)
 def iwarp_under_failures(client, server):
     under_failures(client, server)

@@ -72,7 +72,7 @@ def check_connections(guest, trace, objects):
     assert len(upcalls) == 17 and len(select(upcalls, "upcall", event="ESTABLISHED")) == 4, upcalls
 
 
-@guest_test(kernels=["plain", "stock-6.1"], build=["tests/observe"])
+@guest_test(kernels=["plain", "stock-6.1"], build=["tests/observe"], repeats=["6.1", "siw"])
 def objects_and_events(guest):
     with step("debugfs lists an adapter that nobody has open"):
         adapters = view(guest, "adapters")

@@ -5,7 +5,7 @@ from harness import guest_test, run_kunit
 
 
 @guest_test(kernels=["debug"], build=["tests/reclaim", "tests/inject"], peer="plain",
-            peer_build=["clients/ping"])
+            peer_build=["clients/ping"], repeats=["siw"])
 def recovery(guest, peer):
     peer.insmod("kdapl_ping", listen=peer.address)
     assert run_kunit(guest, "kdapl_reclaim", adapter=guest.adapter, server=peer.address)

@@ -284,7 +284,7 @@ def misbehaviour(guest):
     check_lost_scan(guest, puppet)
 
 
-@guest_test(kernels=["plain"], devices=["siw"], **RIG)
+@guest_test(kernels=["plain"], devices=["siw"], repeats=["all"], **RIG)
 def over_iwarp(guest):
     misbehaviour(guest)
 

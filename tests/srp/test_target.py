@@ -122,7 +122,8 @@ def check_removal(guest, target):
         assert not rig.objects(guest, "IA")
 
 
-@guest_test(kernels=["stock-6.1", "plain"], peer="same", **RIG)
+@guest_test(kernels=["stock-6.1", "plain", "stock-newest"], peer="same",
+            repeats=["stock", "siw"], **RIG)
 def service(guest, peer):
     prepare_link(guest, peer)
     addresses = [guest.address6] + [guest.address] * (guest.device == "rxe")
@@ -166,7 +167,7 @@ def service(guest, peer):
     check_removal(guest, target)
 
 
-@guest_test(kernels=["debug"], devices=["rxe"], peer="plain", **RIG)
+@guest_test(kernels=["debug"], devices=["rxe"], peer="plain", repeats=["all"], **RIG)
 def sanitized(guest, peer):
     prepare_link(guest, peer)
     target = Target(peer)
