@@ -44,12 +44,17 @@ def mirror(tree: Path) -> None:
 
 
 def kbuild_command(kernel: Kernel, tree: Path) -> list[str]:
-    within = ([str(HARNESS / "enter.sh"), str(Kernel("stock", "newest").folder)]
-              if kernel.series == "newest" else [])
+    within, kdir = [], kernel.kdir
+    if kernel.series == "newest":
+        root = Kernel("stock", "newest").folder
+        within = [str(HARNESS / "enter.sh"), str(root)]
+        # Under any other name than its own, kbuild would take it for the output folder.
+        if kdir.is_relative_to(root):
+            kdir = "/" / kdir.relative_to(root)
     # No test needs DWARF or BTF, which take longer to make than the module.
     # Guests have time limits and compilers have none, hence nice.
     return ["nice", *within, "make", "-s", f"-j{len(os.sched_getaffinity(0))}",
-            "-C", str(kernel.kdir), f"M={tree}", "CONFIG_DEBUG_INFO=",
+            "-C", str(kdir), f"M={tree}", "CONFIG_DEBUG_INFO=",
             "CONFIG_DEBUG_INFO_BTF_MODULES="]
 
 

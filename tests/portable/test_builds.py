@@ -10,10 +10,10 @@ FOLDERS = [*(f"clients/{file.parent.name}/" for file in ROOT.glob("clients/*/Kbu
 
 def build_for(kernel):
     modules = build_modules(Kernel.named(kernel), FOLDERS)
-    release, *traits = modinfo(modules["kdapl"], "vermagic").split()
+    release = modinfo(modules["kdapl"], "vermagic").split()[0]
     with step(f"{len(modules)} modules for Linux {release}"):
         assert {"kdapl_nfs", "kdapl_srp", "kdapl_ping", "shout_server"} <= set(modules)
-    return traits
+    return modules["kdapl"]
 
 
 @host_test(builds_for=["stock-newest"])
@@ -23,4 +23,4 @@ def newest(folder):
 
 @host_test(builds_for=["stock-rt"])
 def realtime(folder):
-    assert "preempt_rt" in build_for("stock-rt")
+    assert b"rt_spin_lock" in build_for("stock-rt").read_bytes()
