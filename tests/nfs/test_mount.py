@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The kernel's NFS client over kdapl_nfs, against nfsd and svcrdma.
 
-The checks are shared out over the kernels; soak_mount.py runs all on each.
+The checks are shared out over the kernels; the soaks run all on each.
 """
 
 from harness import guest_test, run_kunit, step
