@@ -31,7 +31,7 @@ class Files:
         self.host = host
         self.count = count
         host.guest.run(f"""
-            modprobe --all crc32c_generic ext4
+            modprobe ext4
             mkdir -p /mnt/srp /tmp/tree
             for ((i = 1; i <= {count}; i++)); do
                 head -c $((i * i * i * 1031 % 900001)) /dev/urandom >/tmp/tree/$i

@@ -140,7 +140,7 @@ def boot(guest, target):
         host = start_unit(guest, "store", words(target.dest))
         install(guest, "srp.fstab", "/etc/fstab")
         guest.run(f"""
-            modprobe --all crc32c_generic ext4
+            modprobe ext4
             mkfs.ext4 -q -F -L data {host.disks[1]}
             mkdir -p /srv/data
             mount --all --test-opts no_netdev
