@@ -1,7 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
+# Outside the kernel's tree nothing reads Kconfig, so build all that the kernel allows.
+ifdef KBUILD_EXTMOD
+export CONFIG_KDAPL := m
+export CONFIG_KDAPL_NFS := $(if $(CONFIG_SUNRPC),m)
+export CONFIG_KDAPL_SRP := $(if $(CONFIG_SCSI_SRP_ATTRS),m)
+export CONFIG_KDAPL_PING := m
+export CONFIG_KDAPL_KUNIT_TEST := $(if $(CONFIG_KUNIT),m)
+export CONFIG_KDAPL_API_KUNIT_TEST := m
+KDAPL_DIRS ?= $(patsubst $(src)/%Kbuild,%,$(wildcard $(src)/clients/*/Kbuild))
 subdir-ccflags-y += -I$(src)/include
-ccflags-y += -I$(src) -include $(src)/openib/compat.h
+endif
+
+ccflags-y += -I$(src) -include openib/compat.h
 
 # Stable kernels backport freely, so look for the feature, not the version.
 # $(call kdapl_probe,NAME,HEADER) defines KDAPL_HAVE_NAME if HEADER has NAME.
@@ -22,7 +33,7 @@ ifdef KDAPL_COVERAGE
 GCOV_PROFILE := y
 endif
 
-obj-m += kdapl.o
+obj-$(CONFIG_KDAPL) += kdapl.o
 
 kdapl-y += $(addprefix openib/, address.o conn.o cq.o dial.o dma.o hca.o listen.o \
 	loopback.o mr.o shared_rq.o tcp.o trace.o)
@@ -35,5 +46,13 @@ kdapl-y += $(addprefix dapl/, async.o complete.o connect.o cr.o dispatcher.o \
 	srq.o srq_recv.o strerror.o submit.o sync.o)
 kdapl-$(CONFIG_DEBUG_FS) += dapl/debugfs.o
 
-KDAPL_DIRS ?= $(patsubst $(src)/%Kbuild,%,$(wildcard $(src)/clients/*/Kbuild))
+# Built in, they start in this order, after the provider.
+ifdef KBUILD_EXTMOD
 obj-m += $(KDAPL_DIRS)
+else
+obj-$(CONFIG_KDAPL_NFS) += clients/nfs/
+obj-$(CONFIG_KDAPL_SRP) += clients/srp/
+obj-$(CONFIG_KDAPL_PING) += clients/ping/
+obj-$(CONFIG_KDAPL_KUNIT_TEST) += tests/unit/ tests/nfs/ tests/srp/
+obj-$(CONFIG_KDAPL_API_KUNIT_TEST) += tests/kunit/
+endif

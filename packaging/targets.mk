@@ -7,9 +7,9 @@ release = $(or $(shell cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h' 2>
 	$(error There are no kernel headers in $(KDIR); name them with KDIR=))
 
 # What a build of the modules needs, less what an earlier one left.
+find_sources = \( -name '*.[ch]' ! -name '*.mod.c' -o -name Kbuild \)
 source_files = dkms.conf Kbuild Makefile packaging/keep-symvers.sh \
-	$(shell find clients cno dapl evd include openib \
-		\( -name '*.[ch]' ! -name '*.mod.c' -o -name Kbuild \))
+	$(shell find clients cno dapl evd include openib $(find_sources))
 
 # Not their KUnit modules, which are built beside them.
 client_modules = $(foreach client,$(notdir $(wildcard clients/*)), \
@@ -70,6 +70,26 @@ install-headers:
 uninstall-headers:
 	rm -rf '$(DESTDIR)/usr/include/kdapl' '$(DESTDIR)/usr/share/kdapl'
 
+# Copies kDAPL into a Linux source tree, or brings the copy there up to date.
+infiniband = $(KSRC)/drivers/infiniband
+tree_files = Kconfig .kunitconfig $(filter Kbuild clients/% cno/% dapl/% evd/% openib/%, \
+	$(source_files)) $(shell find tests/kunit tests/nfs tests/srp tests/unit $(find_sources))
+
+.PHONY: in-tree
+in-tree:
+	@test -n '$(KSRC)' -a -e '$(infiniband)/core/cma.c' || { \
+		echo 'Name the top folder of a Linux source tree with KSRC=; headers will not do.'; \
+		exit 1; } >&2
+	rm -rf '$(infiniband)/ulp/kdapl' '$(KSRC)/include/dat2'
+	mkdir '$(infiniband)/ulp/kdapl'
+	@cp --parents -t '$(infiniband)/ulp/kdapl' $(tree_files)
+	cp -r include '$(KSRC)'
+	sed -i -e '\|ulp/kdapl/|d' \
+		-e '/^endif # INFINIBAND$$/i source "drivers/infiniband/ulp/kdapl/Kconfig"' \
+		'$(infiniband)/Kconfig'
+	sed -i /CONFIG_KDAPL/d '$(infiniband)/ulp/Makefile'
+	echo 'obj-$$(CONFIG_KDAPL) += kdapl/' >>'$(infiniband)/ulp/Makefile'
+
 # Debian's tools write into the source and beside it, so they get a copy.
 DEB_DIR ?= build/deb
 
@@ -89,3 +109,4 @@ help::
 	@echo 'make install         install the modules and headers; also uninstall, DESTDIR='
 	@echo 'make dkms-install    install through DKMS; also dkms-uninstall'
 	@echo 'make deb             build the Debian packages, in build/deb'
+	@echo 'make in-tree KSRC=   copy kDAPL into a Linux source tree'

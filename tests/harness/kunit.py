@@ -97,7 +97,7 @@ def run_kunit(guest: Guest, module: str, silence: float = TIMEOUT, **parameters:
 
 def modules_in(folder: Path) -> list[str]:
     kbuild = (folder / "Kbuild").read_text().replace("\\\n", " ")
-    lists = re.findall(r"^\s*obj-m\b.*", kbuild, re.MULTILINE)
+    lists = re.findall(r"^obj-.*", kbuild, re.MULTILINE)
     return re.findall(r"(\w+_test)\.o", " ".join(lists))
 
 

@@ -4,8 +4,14 @@
 #include <kunit/test.h>
 #include <linux/module.h>
 #include <linux/prandom.h>
+#include <linux/sunrpc/msg_prot.h>
 
+/* Built in beside the client, a second copy would not link. */
+#if defined(MODULE) || !IS_BUILTIN(CONFIG_KDAPL_NFS)
 #include "../../clients/nfs/wire.c"
+#else
+#include "../../clients/nfs/wire.h"
+#endif
 
 static ulong seed = 8166;
 module_param(seed, ulong, 0);

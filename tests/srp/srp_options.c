@@ -3,6 +3,10 @@
 #include <kunit/test.h>
 #include <net/net_namespace.h>
 
+/* The cases read its table. Other names let this copy be built in beside the client. */
+#define ksrp_parse_options	ksrp_tested_parse_options
+#define ksrp_options_derive_id	ksrp_tested_options_derive_id
+#define ksrp_options_target_id	ksrp_tested_options_target_id
 #include "../../clients/srp/options.c"
 
 #define IDS	"id_ext=0002c90300a1b2c3,ioc_guid=00000000000000ff,"
@@ -210,5 +214,5 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-static struct kunit_suite suite = { .name = "srp_options", .test_cases = cases };
+static struct kunit_suite suite = { .name = "kdapl_srp_options", .test_cases = cases };
 kunit_test_suite(suite);

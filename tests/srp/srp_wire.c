@@ -4,7 +4,12 @@
 #include <linux/module.h>
 #include <linux/prandom.h>
 
+/* Built in beside the client, a second copy would not link. */
+#if defined(MODULE) || !IS_BUILTIN(CONFIG_KDAPL_SRP)
 #include "../../clients/srp/wire.c"
+#else
+#include "../../clients/srp/wire.h"
+#endif
 
 #define MUTATIONS	50000
 
@@ -377,7 +382,7 @@ static struct kunit_case cases[] = {
 	{}
 };
 
-static struct kunit_suite suite = { .name = "srp_wire", .test_cases = cases };
+static struct kunit_suite suite = { .name = "kdapl_srp_wire", .test_cases = cases };
 kunit_test_suite(suite);
 
 MODULE_DESCRIPTION("KUnit tests of the SRP initiator's parsers");
