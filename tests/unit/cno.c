@@ -343,7 +343,7 @@ static struct kunit_case cno_cases[] = {
 };
 
 static struct kunit_suite cno_suite = {
-	.name = "cno",
+	.name = "kdapl_cno",
 	.init = cno_init,
 	.exit = cno_exit,
 	.test_cases = cno_cases,

@@ -113,7 +113,7 @@ static struct kunit_case extent_cases[] = {
 };
 
 static struct kunit_suite extent_suite = {
-	.name = "extent",
+	.name = "kdapl_extent",
 	.test_cases = extent_cases,
 };
 

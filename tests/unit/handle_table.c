@@ -115,7 +115,7 @@ static struct kunit_case handle_table_cases[] = {
 };
 
 static struct kunit_suite handle_table_suite = {
-	.name = "handle_table",
+	.name = "kdapl_handle_table",
 	.test_cases = handle_table_cases,
 };
 

@@ -362,7 +362,7 @@ static struct kunit_case ring_cases[] = {
 };
 
 static struct kunit_suite ring_suite = {
-	.name = "ring",
+	.name = "kdapl_ring",
 	.init = ring_init,
 	.exit = ring_exit,
 	.test_cases = ring_cases,
