@@ -46,10 +46,10 @@ kdapl-y += $(addprefix dapl/, async.o complete.o connect.o cr.o dispatcher.o \
 	srq.o srq_recv.o strerror.o submit.o sync.o)
 kdapl-$(CONFIG_DEBUG_FS) += dapl/debugfs.o
 
-# Built in, they start in this order, after the provider.
 ifdef KBUILD_EXTMOD
 obj-m += $(KDAPL_DIRS)
 else
+# After kdapl.o, since built-in code starts in link order.
 obj-$(CONFIG_KDAPL_NFS) += clients/nfs/
 obj-$(CONFIG_KDAPL_SRP) += clients/srp/
 obj-$(CONFIG_KDAPL_PING) += clients/ping/

@@ -6,8 +6,9 @@ version := $(shell sed -n 's/^PACKAGE_VERSION=//p' dkms.conf)
 release = $(or $(shell cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h' 2>/dev/null), \
 	$(error There are no kernel headers in $(KDIR); name them with KDIR=))
 
-# What a build of the modules needs, less what an earlier one left.
 find_sources = \( -name '*.[ch]' ! -name '*.mod.c' -o -name Kbuild \)
+
+# What a build of the modules needs, less what an earlier one left.
 source_files = dkms.conf Kbuild Makefile packaging/keep-symvers.sh \
 	$(shell find clients cno dapl evd include openib $(find_sources))
 

@@ -46,7 +46,7 @@ def built_in_and_as_modules(folder):
             "--kconfig_add=CONFIG_MODULES=y")
         assert "kdapl_srp.ko" in (linux / ".kunit/modules.builtin").read_text()
 
-    with step("kunit.py runs every suite that needs no user space"):
+    with step("kunit.py runs the unit, parser and API suites"):
         with turn():
             summary = run(linux, kunit[0], "exec", *kunit[1:])
         log = (linux / ".kunit/test.log").read_text()
