@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import coverage
+from .arch import FOREIGN
 from .build import ROOT
 from .guest import Guest
 from .kernel import Kernel
@@ -22,7 +23,7 @@ from .runner import Run, expand, run_all
 
 DEVICES = ["rxe", "siw"]
 FLAVOURS = ["stock", "plain", "debug"]
-SERIES = ["6.1", "6.12", "rt", "newest"]
+SERIES = ["6.1", "6.12", "rt", "newest", *FOREIGN]
 KERNELS = FLAVOURS + SERIES + [f"{flavour}-{series}" for flavour in FLAVOURS for series in SERIES]
 
 
@@ -61,7 +62,8 @@ def chosen_runs(goal: str) -> list[Run]:
 def ad_hoc_run(name: str, body: Body, machine: Machine) -> Run:
     device = option("DEVICE", DEVICES) or "rxe"
     wanted = option("KERNEL", KERNELS) or ("stock" if device == "rxe" else "plain")
-    kernel = Kernel.named(f"stock-{wanted}" if wanted in SERIES else wanted)
+    flavour = "plain" if wanted in FOREIGN else "stock"
+    kernel = Kernel.named(f"{flavour}-{wanted}" if wanted in SERIES else wanted)
     if kernel.flavour == "stock" and device == "siw":
         sys.exit("Debian's kernels have no siw; use KERNEL=plain or KERNEL=debug")
     clients = " ".join(f"clients/{file.parent.name}" for file in ROOT.glob("clients/*/Kbuild"))

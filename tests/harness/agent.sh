@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # Runs a guest's jobs. The host writes the script N.sh into the jobs folder and
-# sends N over the second serial port; N.pid, N.out and N.status answer.
+# sends N over the port $agent_tty; N.pid, N.out and N.status answer.
 # Any other line goes to the kernel log.
 export PATH=/sbin:/usr/sbin:/usr/bin HOME=/root LC_ALL=C
 jobs=/share/.jobs
@@ -25,7 +25,7 @@ run_job() {
 
 echo 8 >/proc/sys/kernel/printk
 cd /share || exit
-exec 3</dev/ttyS1
+exec 3<"/dev/${agent_tty:?}"
 /boot/busybox stty raw -echo <&3
 echo 0 >"$jobs/boot.status"
 

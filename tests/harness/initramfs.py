@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .arch import NATIVE
 from .build import ROOT
 from .kernel import CACHE, HARNESS, Kernel, script_result
 
@@ -15,6 +16,9 @@ EMPTY_FOLDERS = ["boot", "dev", "host", "lib/modules", "mnt", "modules", "proc",
                  "run", "share", "sys", "tmp", "var/lib", "var/tmp"]
 # The host's choices of modules and mounts mean nothing in a guest.
 NOT_FROM_HOST = {"fstab", "modprobe.d", "modules", "mtab"}
+# What the tests take for granted on the host
+FOREIGN_BASE = """bash busybox-static coreutils dash diffutils findutils grep iproute2 kmod mount
+    netbase sed tar util-linux""".split()
 
 
 def link_to_host(link: Path, target: Path) -> None:
@@ -38,13 +42,19 @@ def merge(folder: Path, layers: Sequence[Path]) -> None:
 
 
 def add_host_files(root: Path, kernel: Kernel, packages: Sequence[str]) -> None:
-    layers = [Path("/"), *([script_result("unpack.sh", *packages)] if packages else [])]
-    for name, source in [("etc", "etc"), ("usr", "usr"), ("lib", "usr/lib"), ("sbin", "usr/sbin")]:
-        merge(root / name, [layer / source for layer in layers])
+    if kernel.arch != NATIVE:
+        packages = [*FOREIGN_BASE, *packages]
+    unpacked = [script_result("unpack.sh", kernel.arch.debian, *packages)] if packages else []
+    layers = [Path("/"), *unpacked]
+    programs = layers if kernel.arch == NATIVE else unpacked
+    merge(root / "etc", [layer / "etc" for layer in layers])
+    for name, source in [("usr", "usr"), ("lib", "usr/lib"), ("sbin", "usr/sbin")]:
+        merge(root / name, [layer / source for layer in programs])
+    shutil.copy(programs[0] / "usr/bin/busybox", root / "boot")
     for name, target in [("bin", "usr/bin"), ("lib64", "usr/lib64"), ("var/run", "/run"),
                          ("etc/mtab", "/proc/self/mounts")]:
         (root / name).symlink_to(target)
-    for layer in layers[1:]:
+    for layer in unpacked:
         if (layer / "var").is_dir():
             shutil.copytree(layer / "var", root / "var", symlinks=True, dirs_exist_ok=True)
 
@@ -77,12 +87,11 @@ def make_initramfs(image: Path, kernel: Kernel, modules: Mapping[str, Path],
             (root / name).mkdir(parents=True)
         add_host_files(root, kernel, packages)
         add_boot_modules(root, kernel)
-        shutil.copy("/bin/busybox", root / "boot")
         shutil.copy(HARNESS / "init.sh", root / "init")
         shutil.copy(HARNESS / "agent.sh", root / "boot")
         for name, module in modules.items():
-            subprocess.run(["strip", "--strip-debug", "-o", root / f"modules/{name}.ko", module],
-                           check=True)
+            subprocess.run([kernel.arch.tool("strip"), "--strip-debug", "-o",
+                            root / f"modules/{name}.ko", module], check=True)
         with open(image, "wb") as archive:
             subprocess.run("find . -print0 | cpio -0 -o -H newc -R 0:0 --quiet",
                            shell=True, cwd=root, stdout=archive, check=True)

@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from .arch import FOREIGN, NATIVE, Arch
+
 HARNESS = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kdapl")
 DEFAULT_SERIES = "6.12"
@@ -28,6 +30,10 @@ class Kernel:
 
     def __str__(self) -> str:
         return f"{self.flavour}-{self.series}"
+
+    @property
+    def arch(self) -> Arch:
+        return FOREIGN.get(self.series, NATIVE)
 
     @property
     def folder(self) -> Path:

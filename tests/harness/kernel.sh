@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # Usage: kernel.sh {stock|plain|debug|source}-{6.1|6.12|rt|newest}
+#        kernel.sh plain-{arm64|ppc64le|s390x}
 #
 # Makes a guest kernel in the user's cache, if it is not there yet, and prints
 # its folder. That holds vmlinuz, build/ (the KDIR) and lib/modules/RELEASE/.
@@ -87,7 +88,8 @@ make_built() {
 	local name=$1 source=$2 dropped
 	# The flags give the same code a tenth sooner.
 	local -a kmake=("${within[@]}" env -u MAKEFLAGS -u KDIR make -C "$source" O="$PWD/build"
-		-j"$(nproc)" KBUILD_BUILD_USER=kdapl KCFLAGS='-ftrack-macro-expansion=0 -w')
+		-j"$(nproc)" KBUILD_BUILD_USER=kdapl KCFLAGS='-ftrack-macro-expansion=0 -w'
+		"${cross[@]}")
 
 	shift 2
 	echo "Building the $name kernel, once; this takes 10 to 15 minutes on two cores"
@@ -96,28 +98,33 @@ make_built() {
 	# Kconfig drops an option without a word when a dependency is missing.
 	dropped=$(grep ^CONFIG wanted.config | grep -vxFf build/.config) &&
 		die "$name lacks: $dropped"
-	"${kmake[@]}" bzImage modules | show_progress "$name"
+	"${kmake[@]}" "${image##*/}" modules | show_progress "$name"
 	"${kmake[@]}" -s INSTALL_MOD_PATH="$PWD" modules_install
-	cp build/arch/x86/boot/bzImage vmlinuz
+	cp "build/$image" vmlinuz
 	find build -name '*.[oa]' -delete
 	# Newer kernels note their folder, which cached() is about to rename.
 	sed -i 's|\.partial/build$|/build|' build/Makefile
+	[ ${#cross[@]} = 0 ] || sed -i "1i $(printf 'export %s\\n' "${cross[@]}")" build/Makefile
 }
 
 flavour=${1%%-*}
 series=${1#*-}
-within=()
+within=() cross=() arch=amd64 image=arch/x86/boot/bzImage source_package=linux-source-6.12 meta=
 case $series in
 6.1) meta=linux-image-amd64 source_package=linux-source-6.1 ;;
-6.12) meta=linux-image-6.12-amd64 source_package=linux-source-6.12 ;;
-rt) meta=linux-image-6.12-rt-amd64 source_package=linux-source-6.12 ;;
+6.12) meta=linux-image-6.12-amd64 ;;
+rt) meta=linux-image-6.12-rt-amd64 ;;
+arm64) arch=arm64 image=arch/arm64/boot/Image cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-) ;;
+ppc64le) arch=ppc64el image=vmlinux cross=(ARCH=powerpc CROSS_COMPILE=powerpc64le-linux-gnu-) ;;
+s390x) arch=s390x image=arch/s390/boot/bzImage cross=(ARCH=s390 CROSS_COMPILE=s390x-linux-gnu-) ;;
 newest)
 	private_apt amd64 trixie trixie-backports
 	apt_index=(-t trixie-backports)
 	source_package=$(package_depends linux-source ^linux-source)
 	;;
-*) die "no kernel series '$series'; there are 6.1, 6.12, rt and newest" ;;
+*) die "no kernel series '$series'; there are 6.1, 6.12, rt, newest, arm64, ppc64le and s390x" ;;
 esac
+[[ $arch = amd64 || $flavour = plain ]] || die "$series has only the flavour plain"
 
 case $1 in
 stock-newest)
@@ -130,18 +137,18 @@ stock-newest)
 		"${headers/headers/binary}" "${headers/headers/modules}"
 	;;
 stock-*)
-	image=$(package_depends "$meta" ^linux-image) ||
+	package=$(package_depends "$meta" ^linux-image) ||
 		die "apt knows no package $meta; run apt-get update"
-	version=$(package_version "$image")
-	cached "${1%-6*}-$version" make_stock "${image#linux-image-}"
+	version=$(package_version "$package")
+	cached "${1%-6*}-$version" make_stock "${package#linux-image-}"
 	;;
 source-*)
 	version=$(package_version "$source_package")
 	cached "source-$version" make_source "$source_package"
 	;;
 plain-* | debug-*)
-	fragments=("$configs/common.config" "$configs/$flavour.config")
-	[ ! -e "$configs/$series.config" ] || fragments+=("$configs/$series.config")
+	fragments=("$configs"/{common,"$arch","$flavour"}.config)
+	[[ $series != @(rt|newest) ]] || fragments+=("$configs/$series.config")
 	[ "$series" != newest ] || within=("$harness/enter.sh" "$("$0" stock-newest)")
 	version=$(package_version "$source_package")
 	options=$(grep -hE '^(# )?CONFIG' "${fragments[@]}" | sort | sha256sum | cut -c-8)

@@ -8,19 +8,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .arch import NATIVE
 from .kernel import Kernel
 
 # An NMI is how a guest that no longer answers is made to show its tasks. With norandmaps QEMU
 # translates a program once, not each time it starts, which takes up to four times as long.
-CMDLINE = ("console=ttyS0 loglevel=5 kunit.enable=1 printk.devkmsg=on panic=-1 oops=panic nokaslr "
-           "unknown_nmi_panic panic_print=0x41 no_timer_check tsc=reliable net.ifnames=0 "
-           "dummy.numdummies=0 norandmaps cryptomgr.notests kunit.autorun=1")
+CMDLINE = ("loglevel=5 kunit.enable=1 printk.devkmsg=on panic=-1 oops=panic nokaslr "
+           "panic_print=0x41 net.ifnames=0 dummy.numdummies=0 norandmaps cryptomgr.notests "
+           "kunit.autorun=1")
 # Otherwise an excused report would be KASAN's last.
 CMDLINE += " kasan_multi_shot"
 # QEMU 7.2 can miss a write to code that another CPU is translating, and a booting kernel patches
 # the very code that an idle CPU runs. So one CPU boots, and init.sh starts the others.
 # Without lpj, each of those would spend up to a minute on timing its delay loop.
-CMDLINE += " maxcpus=1 lpj=10000000"
+X86_CMDLINE = "maxcpus=1 lpj=10000000 unknown_nmi_panic no_timer_check tsc=reliable"
 # QEMU 7.2 can leave garbage in the flags after cmpxchg16b, which crashes a guest at random.
 EMULATED = ["-accel", "tcg", "-cpu", "qemu64,cx16=off"]
 
@@ -53,18 +54,23 @@ class Qemu:
         self.agent, agent = socket.socketpair()
         self.monitor, monitor = socket.socketpair()
         inherited = [agent, monitor]
+        arch = kernel.arch
+        cmdline = f"console={arch.console} agent_tty={arch.agent_tty} {CMDLINE}"
+        if arch == NATIVE:
+            cmdline += f" {X86_CMDLINE}"
+            board = [*accelerator(machine, link is not None), "-serial", "chardev:agent"]
+        else:
+            board = ["-accel", "tcg", "-smp", str(machine.cpus),
+                     "-device", "virtio-serial", "-device", "virtconsole,chardev=agent"]
         command = [
             # The guest dies with us, even if we are killed.
-            "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
-            # The default machine computes its PCI interrupts in ACPI code, which
-            # takes the debug kernel 20 seconds for each device.
-            "-machine", "q35,sata=off,smbus=off,smm=off",
+            "setpriv", "--pdeathsig", "KILL", *f"qemu-system-{arch.qemu}".split(),
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
-            *accelerator(machine, link is not None), "-m", str(machine.memory_mib),
+            "-m", str(machine.memory_mib),
             "-kernel", str(kernel.folder / "vmlinuz"), "-initrd", "initramfs",
-            "-append", f"{CMDLINE} {machine.cmdline}",
+            "-append", f"{cmdline} {machine.cmdline}",
             "-serial", "file:console.log",
-            "-chardev", f"socket,id=agent,fd={agent.fileno()}", "-serial", "chardev:agent",
+            "-chardev", f"socket,id=agent,fd={agent.fileno()}", *board,
             "-chardev", f"socket,id=monitor,fd={monitor.fileno()}", "-mon", "monitor",
             "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
                        "multidevs=remap",
@@ -74,8 +80,8 @@ class Qemu:
             inherited.append(link)
             command += ["-netdev",
                         f"stream,id=link,server=off,addr.type=fd,addr.str={link.fileno()}",
-                        "-device",
-                        f"virtio-net-pci,netdev=link,romfile=,mac=52:54:00:00:00:0{number}"]
+                        "-global", "virtio-net-pci.romfile=",
+                        "-device", f"virtio-net,netdev=link,mac=52:54:00:00:00:0{number}"]
         if machine.terminal:
             command += ["-chardev", "stdio,id=terminal,signal=off",
                         "-serial", "chardev:terminal"]

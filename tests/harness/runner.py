@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import coverage
+from .arch import NATIVE
 from .build import BUILD, build_modules
 from .guest import Guest
 from .kernel import HARNESS, Kernel, made_in_idle_time
@@ -84,6 +85,7 @@ def packages_for(runs: Sequence[Run]) -> list[str]:
         packages.add("@guests")
     if any(kernel.flavour != "stock" for kernel in kernels):
         packages.add("@kernels")
+    packages.update(*(kernel.arch.packages for kernel in kernels if kernel.arch != NATIVE))
     if any(kernel.series == "newest" for kernel in kernels):
         packages.add("bubblewrap")
     return sorted(packages)
@@ -96,7 +98,8 @@ def make_guest(run: Run, kernel: Kernel, number: int, build: Sequence[str] | Non
         modules = build_modules(kernel, build, ["KDAPL_COVERAGE=1"], "coverage")
     else:
         modules = build_modules(kernel, build)
-    return Guest(kernel, run.device, number, modules, run.test.guest_packages,
+    packages = [*run.test.guest_packages, *(run.test.packages if kernel.arch != NATIVE else [])]
+    return Guest(kernel, run.device, number, modules, packages,
                  run.folder / ("guest" if number == 1 else "peer"))
 
 

@@ -18,10 +18,11 @@ def stalled_provider(guest: Guest, **parameters: object) -> Iterator[None]:
     The provider's code stays as it was compiled. Only the names that it imports
     change: NAME becomes stalled_NAME wherever kdapl_stall.ko has such a function.
     """
-    symbols = subprocess.check_output(["nm", guest.modules[STALL_MODULE]], text=True)
+    tool = guest.kernel.arch.tool
+    symbols = subprocess.check_output([tool("nm"), guest.modules[STALL_MODULE]], text=True)
     renames = [f"--redefine-sym={name}=stalled_{name}"
                for name in re.findall(r" T stalled_(\w+)$", symbols, re.MULTILINE)]
-    subprocess.run(["objcopy", *renames, guest.modules["kdapl"], guest.share / "stalled.ko"],
+    subprocess.run([tool("objcopy"), *renames, guest.modules["kdapl"], guest.share / "stalled.ko"],
                    check=True)
 
     guest.unload_all()

@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Usage: unpack.sh PACKAGE...
+# Usage: unpack.sh ARCH PACKAGE...
 #
 # Unpacks into the cache whatever the host lacks of these packages and their
 # dependencies, and prints the folder. Guests see it laid over the host's files.
 # Installing a server's package would start the server, and load its modules.
+# Of another architecture than its own, the host lacks everything.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=cache.sh
@@ -16,7 +17,7 @@ make_tree() {
 
 	[ $# = 0 ] || unpack "$@"
 	rm -rf usr/share/{doc,locale,man}
-	for folder in bin lib sbin; do
+	for folder in bin lib lib64 sbin; do
 		[ -d $folder ] || continue
 		mkdir -p usr
 		cp -a $folder usr
@@ -24,7 +25,13 @@ make_tree() {
 	done
 }
 
+arch=$1
+shift
+if [ "$arch" != amd64 ]; then
+	private_apt "$arch" bookworm bookworm-security
+	apt_index=()
+fi
 plan=$(apt-get "${apt_index[@]}" --simulate install --no-install-recommends --no-upgrade "$@" |
 	sed -n 's/^Inst \([^ ]*\) [^(]*(\([^ ]*\).*/\1=\2/p' | sort)
 # shellcheck disable=SC2086 # a word for each package
-cached "packages-$(sha256sum <<<"$plan" | cut -c-16)" make_tree $plan
+cached "packages-$arch-$(sha256sum <<<"$plan" | cut -c-16)" make_tree $plan

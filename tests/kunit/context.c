@@ -212,6 +212,8 @@ static void with_interrupts_off(struct kunit *test)
 {
 	struct scene *s = fx_alloc(test, sizeof(*s));
 
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		kunit_skip(test, "PREEMPT_RT allows no spinlock with interrupts off");
 	s->run = run_with_irqs_off;
 	play(test, s);
 }
@@ -229,6 +231,7 @@ static void run_in_irq(struct scene *s)
 	irq_work_sync(&s->irq_work);
 }
 
+/* On PREEMPT_RT that is a thread, like the handlers of devices. */
 static void from_an_interrupt(struct kunit *test)
 {
 	struct scene *s = fx_alloc(test, sizeof(*s));

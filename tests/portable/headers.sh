@@ -25,7 +25,7 @@ make_foreign() {
 # make_prepared SOURCE PLAIN PATTERN [OPTION]: the plain kernel's headers, without
 # the options that match, and made with an option of make.
 make_prepared() {
-	grep -hvE "$3" "$harness"/config/{common,plain}.config >wanted.config
+	grep -hvE "$3" "$harness"/config/{common,amd64,plain}.config >wanted.config
 	make -s -C "$1" O="$PWD/build" -j"$(nproc)" "${@:4}" \
 		KCONFIG_ALLCONFIG="$PWD/wanted.config" allnoconfig modules_prepare
 	cp "$2/build/Module.symvers" build

@@ -159,10 +159,14 @@ long stalled_prepare_to_wait_event(struct wait_queue_head *head, struct wait_que
 		PASS(point);			\
 	}
 
-BEFORE(_raw_spin_lock, raw_spinlock_t *, STALL_LOCK)
-BEFORE(_raw_spin_lock_irq, raw_spinlock_t *, STALL_LOCK)
 AFTER(mutex_unlock, struct mutex *, STALL_MUTEX_UNLOCK)
 AFTER(rdma_unlock_handler, struct rdma_cm_id *, STALL_CM_UNLOCK)
+#ifdef CONFIG_PREEMPT_RT
+BEFORE(rt_spin_lock, spinlock_t *, STALL_LOCK)
+AFTER(rt_spin_unlock, spinlock_t *, STALL_UNLOCK)
+#endif
+BEFORE(_raw_spin_lock, raw_spinlock_t *, STALL_LOCK)
+BEFORE(_raw_spin_lock_irq, raw_spinlock_t *, STALL_LOCK)
 #ifdef CONFIG_UNINLINE_SPIN_UNLOCK
 AFTER(_raw_spin_unlock, raw_spinlock_t *, STALL_UNLOCK)
 #endif

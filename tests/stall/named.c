@@ -21,7 +21,7 @@ struct stall {
 	struct completion left;
 };
 
-static DEFINE_SPINLOCK(stalls_lock);
+static DEFINE_RAW_SPINLOCK(stalls_lock);
 static LIST_HEAD(stalls);
 
 static bool is_named(const struct stall_visit *visit, const char *function)
@@ -47,7 +47,7 @@ static struct stall *take(const struct stall_visit *visit)
 	struct stall *stall, *found = NULL;
 	unsigned long flags;
 
-	spin_lock_irqsave(&stalls_lock, flags);
+	raw_spin_lock_irqsave(&stalls_lock, flags);
 	list_for_each_entry(stall, &stalls, link) {
 		if (!stall->taken && fits(&stall->plan, visit)) {
 			stall->taken = true;
@@ -55,7 +55,7 @@ static struct stall *take(const struct stall_visit *visit)
 			break;
 		}
 	}
-	spin_unlock_irqrestore(&stalls_lock, flags);
+	raw_spin_unlock_irqrestore(&stalls_lock, flags);
 	return found;
 }
 
@@ -97,9 +97,9 @@ struct stall *stall_arm(const struct stall_plan *plan)
 	init_completion(&stall->reached);
 	init_completion(&stall->released);
 	init_completion(&stall->left);
-	spin_lock_irq(&stalls_lock);
+	raw_spin_lock_irq(&stalls_lock);
 	list_add_tail(&stall->link, &stalls);
-	spin_unlock_irq(&stalls_lock);
+	raw_spin_unlock_irq(&stalls_lock);
 	return stall;
 }
 EXPORT_SYMBOL_GPL(stall_arm);
@@ -125,9 +125,9 @@ unsigned int stall_end_all(void)
 	unsigned int missed = 0;
 	LIST_HEAD(ended);
 
-	spin_lock_irq(&stalls_lock);
+	raw_spin_lock_irq(&stalls_lock);
 	list_splice_init(&stalls, &ended);
-	spin_unlock_irq(&stalls_lock);
+	raw_spin_unlock_irq(&stalls_lock);
 
 	list_for_each_entry(stall, &ended, link)
 		stall_release(stall);

@@ -83,7 +83,8 @@ static enum hrtimer_restart interrupt(struct hrtimer *timer)
 		.event = IB_EVENT_CQ_ERR,
 	};
 
-	WARN_ON_ONCE(!in_hardirq());
+	/* PREEMPT_RT runs this timer in a thread, as it does a device's handler. */
+	WARN_ON_ONCE(!in_hardirq() && !IS_ENABLED(CONFIG_PREEMPT_RT));
 	call_back(scq, STRICT_CALLBACKS_IN_HARD_IRQ);
 	if (test_and_clear_bit(CQ_ERROR_DUE, &scq->state) && cq->event_handler)
 		cq->event_handler(&event, cq->cq_context);
