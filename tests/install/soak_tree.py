@@ -8,6 +8,7 @@ import subprocess
 
 from harness import ROOT, Failure, Kernel, host_test, step
 from harness.build import modinfo
+from harness.kernel import HARNESS
 from harness.testbed import turn
 
 OURS = "drivers/infiniband/ulp/kdapl"
@@ -66,3 +67,20 @@ def built_in_and_as_modules(folder):
             assert modinfo(module, "intree") == "Y"
             assert "kdapl" in modinfo(module, "depends").split(",")
     shutil.rmtree(linux)
+
+
+@host_test(packages=["@guests", "@kernels", "bubblewrap"])
+def other_series(folder):
+    newest_root = [HARNESS / "enter.sh", Kernel.named("stock-newest").folder]
+    for series, within in [("6.1", []), ("newest", newest_root)]:
+        linux = folder / series
+        shutil.copytree(Kernel("source", series).folder, linux, symlinks=True)
+        make = [*within, "make", "-s", f"-j{len(os.sched_getaffinity(0))}", "-C", linux]
+        with step(f"all compiles as built-in code of the series {series}"):
+            run(ROOT, "make", "in-tree", f"KSRC={linux}")
+            shutil.copy(ROOT / ".kunitconfig", linux / ".config")
+            run(ROOT, *make, "olddefconfig", f"{OURS}/")
+            objects = run(linux / OURS, "ar", "t", "built-in.a")
+            for part in ["evd/", "clients/nfs/", "clients/srp/", "tests/unit/", "tests/kunit/"]:
+                assert part in objects, objects
+        shutil.rmtree(linux)
