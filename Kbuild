@@ -53,6 +53,6 @@ else
 obj-$(CONFIG_KDAPL_NFS) += clients/nfs/
 obj-$(CONFIG_KDAPL_SRP) += clients/srp/
 obj-$(CONFIG_KDAPL_PING) += clients/ping/
-obj-$(CONFIG_KDAPL_KUNIT_TEST) += tests/unit/ tests/nfs/ tests/srp/
-obj-$(CONFIG_KDAPL_API_KUNIT_TEST) += tests/kunit/
+obj-$(CONFIG_KDAPL_KUNIT_TEST) += tests/unit/ tests/clients/nfs/ tests/clients/srp/
+obj-$(CONFIG_KDAPL_API_KUNIT_TEST) += tests/lib/fixture/ tests/api/
 endif

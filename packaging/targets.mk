@@ -73,8 +73,9 @@ uninstall-headers:
 
 # Copies kDAPL into a Linux source tree, or brings the copy there up to date.
 infiniband = $(KSRC)/drivers/infiniband
+tree_tests = tests/api tests/clients/nfs tests/clients/srp tests/lib/fixture tests/unit
 tree_files = Kconfig .kunitconfig $(filter Kbuild clients/% cno/% dapl/% evd/% openib/%, \
-	$(source_files)) $(shell find tests/kunit tests/nfs tests/srp tests/unit $(find_sources))
+	$(source_files)) $(shell find $(tree_tests) -maxdepth 1 $(find_sources))
 
 .PHONY: in-tree
 in-tree:

@@ -5,7 +5,7 @@
  * only the four verbs of the data path are replaced, and only while it is idle.
  */
 #include "bench.h"
-#include "../inject/device.h"
+#include "../lib/inject/device.h"
 
 #include <linux/delay.h>
 #include <rdma/ib_verbs.h>

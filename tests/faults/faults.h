@@ -1,46 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the fault suites add to the fixture. */
+/* The traffic that the suites of this folder expose to faults. */
 #ifndef KDAPL_TEST_FAULTS_H
 #define KDAPL_TEST_FAULTS_H
 
-#include <dat2/kdat_linux.h>
-
-#include "../inject/inject.h"
-#include "../kunit/fixture.h"
-#include "../strict/strict.h"
-
-/* As fx_init(), for a suite that the debug kernel runs only on request. */
-int faults_init_slow(struct kunit *test);
-
-/* Ends every fault, then does as fx_exit(). */
-void faults_exit(struct kunit *test);
-
-/* Put the strict layer over the device for a suite, and take it off again. */
-int faults_add_layer(struct kunit_suite *suite);
-void faults_remove_layer(struct kunit_suite *suite);
-
-#define __FAULTS_SUITE(suite_name, cases, ...)			\
-	static struct kunit_suite suite_name##_suite = {	\
-		.name = "kdapl_" #suite_name,			\
-		.exit = faults_exit,				\
-		.test_cases = cases,				\
-		__VA_ARGS__					\
-	};							\
-	kunit_test_suite(suite_name##_suite)
-
-#define FAULTS_SUITE(suite_name, cases) \
-	__FAULTS_SUITE(suite_name, cases, .init = fx_init)
-#define SLOW_SUITE(suite_name, cases) \
-	__FAULTS_SUITE(suite_name, cases, .init = faults_init_slow)
-#define LAYERED_SUITE(suite_name, cases)			\
-	__FAULTS_SUITE(suite_name, cases, .init = fx_init,	\
-		       .suite_init = faults_add_layer, .suite_exit = faults_remove_layer)
-
-/* Frees the fixture's PZ and closes gracefully, which shows that nothing is left. */
-void faults_close_gracefully(struct kunit *test);
-
-/* How many QPs, CQs, MRs, SRQs, PDs and CM ids `rdma resource` lists as ours. */
-int faults_resources(void);
+#include "../lib/fixture/faults.h"
 
 /* A connection whose upcalls keep Sends and Writes going, and check each end. */
 struct flow_queue {

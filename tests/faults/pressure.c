@@ -120,7 +120,7 @@ static void reclaim(struct work_struct *work)
 		 dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG);
 	fs_reclaim_release(GFP_KERNEL);
 
-	/* With a listener in this kernel lockdep would object; see tests/reclaim. */
+	/* With a listener in this kernel lockdep would object; see reclaim/. */
 	r->ret = r->ret ?: dat_ep_drain(ep);
 
 	fs_reclaim_acquire(GFP_KERNEL);

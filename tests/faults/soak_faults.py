@@ -4,6 +4,6 @@
 from harness import guest_test, run_kunit
 
 
-@guest_test(kernels=["debug"], build=["tests/faults", "tests/inject", "tests/strict"])
+@guest_test(kernels=["debug"], build=["tests/faults"])
 def thorough(guest):
     assert run_kunit(guest, "kdapl_faults_test", silence=600, adapter=guest.adapter, thorough=1)

@@ -14,6 +14,7 @@ from .results import Failure
 
 ROOT = HARNESS.parents[1]
 BUILD = ROOT / "build"
+TESTS = ROOT / "tests"
 COMMON_TREES = CACHE / "trees"
 
 
@@ -80,11 +81,15 @@ def build_modules(kernel: Kernel, folders: Sequence[str] = (),
                   options: Sequence[str] = (), variant: str = "") -> dict[str, Path]:
     """Builds kdapl.ko and the modules in folders, and returns them by name.
 
+    Any folder of tests/ brings tests/lib along, except on a stock kernel, which has no KUnit.
+
     Options go to make. A build with options needs a variant name of its own,
     or it would undo the ordinary one each time.
     """
     tree = BUILD / "-".join(filter(None, [str(kernel), variant]))
     tree.mkdir(parents=True, exist_ok=True)
+    if kernel.flavour != "stock" and any(folder.startswith("tests/") for folder in folders):
+        folders = [*folders, "tests/lib"]
     dirs = " ".join(sorted({folder.rstrip("/") + "/" for folder in folders}))
 
     with common_path(tree) as path:

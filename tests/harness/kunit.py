@@ -6,14 +6,19 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
-from pathlib import Path
 
-from .build import ROOT, modinfo
+from .build import ROOT, TESTS, modinfo
 from .guest import TIMEOUT, Guest
 from .qemu import Machine
 from .registry import Test
 from .results import Failure, tally
 from .stall import STALL_MODULE, stalled_provider
+
+FIXTURE = "kdapl_fixture"
+FAULT_FIXTURE = "kdapl_fault_fixture"
+FIXTURE_PARAMETERS = {"adapter", "address6", "thorough"}
+# On siw its listeners.c can draw the excused report that turns lockdep off.
+LAST_FOLDER = "tests/faults/teardown"
 
 SUITE_START = re.compile(r" {4}# Subtest: (\S+)")
 # A suite's own result is not indented, a case's is by four, a parameter's by eight.
@@ -65,14 +70,29 @@ class KtapReader:
             tally.ok(f"{name}: {self._passed} {others}cases", self._passed)
 
 
+def dependencies(guest: Guest, module: str) -> list[str]:
+    return modinfo(guest.modules[module], "depends").split(",")
+
+
+def kunit_script(guest: Guest, module: str, parameters: dict[str, object]) -> str:
+    """Loads the fixtures afresh for each module, so that none inherits another's state."""
+    fixtures = [name for name in [FAULT_FIXTURE, FIXTURE] if name in dependencies(guest, module)]
+    shared = {name: value for name, value in parameters.items() if name in FIXTURE_PARAMETERS}
+    own = {name: value for name, value in parameters.items() if name not in shared}
+    lines = [guest.insmod_script(FIXTURE, **shared)] if fixtures else []
+    lines += [guest.insmod_script(module, **own), " ".join(["rmmod", module, *fixtures])]
+    return "; ".join(lines)
+
+
 def run_kunit(guest: Guest, module: str, silence: float = TIMEOUT, **parameters: object) -> int:
     """Loads and unloads a KUnit module, counts each case, and returns how many ran.
 
+    The FIXTURE_PARAMETERS go to kdapl_fixture.ko, and the others to the module.
     The guest counts as hung once it has logged nothing for `silence` seconds.
     """
     reader = KtapReader(f" ({parameters['adapter']})" if "adapter" in parameters else "")
     position = guest.mark()
-    job = guest.start(f"{guest.insmod_script(module, **parameters)}; rmmod {module}")
+    job = guest.start(kunit_script(guest, module, parameters))
 
     def read_results() -> None:
         nonlocal position
@@ -95,32 +115,24 @@ def run_kunit(guest: Guest, module: str, silence: float = TIMEOUT, **parameters:
     return reader.cases
 
 
-def modules_in(folder: Path) -> list[str]:
-    kbuild = (folder / "Kbuild").read_text().replace("\\\n", " ")
+def modules_in(folder: str) -> list[str]:
+    kbuild = (ROOT / folder / "Kbuild").read_text().replace("\\\n", " ")
     lists = re.findall(r"^obj-.*", kbuild, re.MULTILINE)
     return re.findall(r"(\w+_test)\.o", " ".join(lists))
 
 
-def folders_needed_by(folders: Sequence[Path]) -> list[str]:
-    """The folders themselves, and those that their Kbuilds name in "# needs:" lines."""
-    kbuilds = "".join((folder / "Kbuild").read_text() for folder in folders)
-    needs = re.findall(r"^# needs: (.*)", kbuilds, re.MULTILINE)
-    return [*(str(folder.relative_to(ROOT)) for folder in folders), *" ".join(needs).split()]
+def kunit_folders() -> list[str]:
+    folders = [str(kbuild.parent.relative_to(ROOT)) for kbuild in TESTS.rglob("Kbuild")]
+    return sorted(filter(modules_in, folders), key=lambda folder: (folder == LAST_FOLDER, folder))
 
 
-def kunit_folders() -> list[Path]:
-    kbuilds = [*sorted(ROOT.glob("tests/*/Kbuild")), *sorted(ROOT.glob("clients/*/Kbuild"))]
-    return [kbuild.parent for kbuild in kbuilds if modules_in(kbuild.parent)]
-
-
-def run_folders(guest: Guest, folders: Sequence[Path], deviceless: bool = True) -> int:
+def run_folders(guest: Guest, folders: Sequence[str], deviceless: bool = True) -> int:
     """Runs their KUnit modules, if asked also those that take no adapter. Counts the cases."""
     cases = 0
     for module in (module for folder in folders for module in modules_in(folder)):
-        file = guest.modules[module]
-        stalls = STALL_MODULE in modinfo(file, "depends").split(",")
-        with stalled_provider(guest) if stalls else nullcontext():
-            if re.search("^adapter:", modinfo(file, "parm"), re.MULTILINE):
+        needed = dependencies(guest, module)
+        with stalled_provider(guest) if STALL_MODULE in needed else nullcontext():
+            if FIXTURE in needed:
                 cases += run_kunit(guest, module, adapter=guest.adapter)
             elif deviceless:
                 cases += run_kunit(guest, module)
@@ -133,19 +145,19 @@ def filter_option(suite: str, case: str) -> str:
 
 def kunit_tests(suite: str, case: str, devices: Sequence[str]) -> list[Test]:
     """One test that runs the chosen suites, or none if there are none."""
-    folders = [folder for folder in kunit_folders() if suite in ("", "kunit", folder.name)]
+    folders = [folder for folder in kunit_folders()
+               if suite in ("", "kunit", *folder.split("/")[1:])]
     if folders:
         suite = ""
     else:
         folders = [folder for folder in kunit_folders()
-                   if any(suite in file.stem for file in folder.glob("*.c"))]
+                   if any(suite in file.stem for file in (ROOT / folder).glob("*.c"))]
 
     def body(guest: Guest) -> None:
         first = guest.device == devices[0]
         if not run_folders(guest, folders, deviceless=first) and first:
             raise Failure("no KUnit case ran")
 
-    return [Test("kunit", body, kernels=["plain", "debug"], devices=devices,
-                 build=folders_needed_by(folders),
+    return [Test("kunit", body, kernels=["plain", "debug"], devices=devices, build=folders,
                  machine=Machine(cmdline=filter_option(suite, case)),
                  coverage=True, repeats=["debug siw"])] if folders else []

@@ -21,8 +21,8 @@ TREE = BUILD / "lint"
 # The standard dictates its typedefs, and tracepoints take their names from X macros.
 # The macros of the two test files declare and define functions.
 IDIOMS = {PUBLIC_HEADERS: "NEW_TYPEDEFS", Path("include/trace"): "COMPLEX_MACRO,TRAILING_SEMICOLON",
-          Path("tests/stall/calls.c"): "MACRO_ARG_REUSE,MULTISTATEMENT_MACRO_USE_DO_WHILE",
-          Path("tests/teardown/common.h"): "MACRO_ARG_REUSE"}
+          Path("tests/lib/stall/calls.c"): "MACRO_ARG_REUSE,MULTISTATEMENT_MACRO_USE_DO_WHILE",
+          Path("tests/faults/teardown/common.h"): "MACRO_ARG_REUSE"}
 
 
 def complaints(*command: str | Path) -> str:
@@ -95,7 +95,7 @@ def lint() -> None:
           if re.match(rb"#!.*\b(ba)?sh\b", (ROOT / file).read_bytes()) or file.suffix == ".sh"]),
         ("flake8", lambda some: complaints(sys.executable, "-m", "flake8", *some), python),
         ("mypy", lambda some: complaints(sys.executable, "-m", "mypy", "--no-error-summary", *some),
-         [file for file in python if file.is_relative_to("tests/harness") or not is_test(file)]),
+         [file for file in python if file.parent == Path("tests/harness") or not is_test(file)]),
     ]
 
     # The manual's conf.py takes its types from Sphinx.

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from .build import ROOT
+from .build import TESTS
 from .qemu import Machine
 
 Body = Callable[..., None]
@@ -34,7 +34,7 @@ _declared: list[Test] = []
 
 
 def _name(body: Body) -> str:
-    """tests/e2e/test_ping.py's rping() is e2e.ping.rping."""
+    """tests/clients/nfs/test_mount.py's over_iwarp() is clients.nfs.mount.over_iwarp."""
     folder, _, file = body.__module__.rpartition(".")
     return f"{folder}.{file.partition('_')[2]}.{body.__name__}"
 
@@ -49,7 +49,8 @@ def guest_test(*, kernels: Sequence[str], devices: Sequence[str] = ("rxe", "siw"
     """Runs body(guest), or body(guest, peer), for each kernel and device.
 
     kernels         such as "plain", "debug" and "stock-6.1"; stock ones have no siw
-    build           folders whose modules are built beside kdapl.ko; None builds nothing
+    build           folders whose modules are built beside kdapl.ko; None builds nothing.
+                    Except on stock kernels, any folder of tests/ brings tests/lib along.
     load            whether kdapl.ko is loaded beforehand
     peer            the kernel of a second guest, or "same"
     peer_build      like build, for that guest
@@ -82,8 +83,9 @@ def host_test(*, packages: Sequence[str] = (), builds_for: Sequence[str] = (),
 
 
 def discover(goal: str) -> list[Test]:
-    """The tests in tests/*/GOAL_*.py, in the order of their files' names."""
-    files = sorted(ROOT.glob(f"tests/*/{goal}_*.py"), key=lambda file: (file.name, file))
-    modules = [importlib.import_module(f"{file.parent.name}.{file.stem}") for file in files]
+    """The tests in every GOAL_*.py under tests/, in the order of their files' names."""
+    files = sorted(TESTS.rglob(f"{goal}_*.py"), key=lambda file: (file.name, file))
+    modules = [importlib.import_module(".".join(file.relative_to(TESTS).with_suffix("").parts))
+               for file in files]
     return [test for module in modules for test in _declared
             if test.body.__module__ == module.__name__]

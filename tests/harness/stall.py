@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Swaps a guest's provider for one whose threads tests/stall/ can stall."""
+"""Swaps a guest's provider for one whose threads tests/lib/stall/ can stall."""
 
 import re
 import subprocess

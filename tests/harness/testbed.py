@@ -25,7 +25,7 @@ LEAK_SCAN = """
 # siw takes this lock of TCP with softirqs on. Lockdep notices when any listener is closed
 # while it has a connection that was not accepted.
 SIW_LOCK_REPORT = r"WARNING: .* \(clock-AF_INET6?\)"
-# rxe wakes a QP for an arriving packet without holding a reference; see tests/excuses/.
+# rxe wakes a QP for an arriving packet without holding a reference; see tests/faults/excuses/.
 RXE_LATE_WAKE = r"""(?x)
     (BUG:\ KASAN:\ slab-use-after-free | WARNING:\ .*/rxe_task\.c:) .*\n
     (?: (?!\ </IRQ>) .*\n )*?

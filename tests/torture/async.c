@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The async EVD, and watermarks that give it events about objects soon to be freed. */
-#include "../inject/inject.h"
+#include "../lib/inject/inject.h"
 #include "torture.h"
 
 static void book(const DAT_EVENT *event)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* EVDs: taking their events in every way there is, and meddling with them. */
-#include "../inject/inject.h"
+#include "../lib/inject/inject.h"
 #include "torture.h"
 
 #define BATCH		4

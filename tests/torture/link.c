@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "../inject/inject.h"
+#include "../lib/inject/inject.h"
 #include "torture.h"
 
 #define SINKS_SIZE	(2 * sizeof(struct sinks))

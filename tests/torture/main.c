@@ -6,7 +6,7 @@
 #include <linux/kthread.h>
 #include <linux/module.h>
 
-#include "../inject/inject.h"
+#include "../lib/inject/inject.h"
 #include "torture.h"
 
 #define MAX_PHASES	6

@@ -8,7 +8,7 @@ import time
 
 from harness import stalled_provider
 
-BUILD = ["tests/inject", "tests/stall", "tests/strict", "tests/torture"]
+BUILD = ["tests/torture"]
 SILENCE = 120
 
 

@@ -2,7 +2,7 @@
 /* One SRQ that EPs join and leave. A Send claims a buffer before it is posted. */
 #include <linux/slab.h>
 
-#include "../inject/inject.h"
+#include "../lib/inject/inject.h"
 #include "torture.h"
 
 #define SIZE	(SRQ_BUFFERS * SLOT_SIZE)

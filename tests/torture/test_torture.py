@@ -2,7 +2,7 @@
 """A short run of random calls, checked against a model. The debug kernel's is in `make soak`."""
 
 from harness import guest_test, step
-from strict import layer
+from lib.strict import layer
 
 from .run import BUILD, torture, torture_with_stalls
 

@@ -4,7 +4,7 @@
 #include <linux/io.h>
 #include <linux/slab.h>
 
-#include "../inject/inject.h"
+#include "../lib/inject/inject.h"
 #include "torture.h"
 
 struct world world;

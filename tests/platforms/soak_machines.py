@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Other page sizes, memory models and byte orders. The peer is always on x86-64."""
+
+from clients.nfs import checks, nfs, workloads
+from clients.ping import ping, test_ping
+from clients.srp import rig, test_target
+from harness import guest_test, kunit, step
+from harness.link import prepare_link
+
+PAGE_KIB = {"arm64": 16, "ppc64le": 64, "s390x": 4}
+KERNELS = [f"plain-{series}" for series in PAGE_KIB]
+FOLDERS = kunit.kunit_folders()
+
+
+def check_page_size(guest):
+    kib = PAGE_KIB[guest.kernel.series]
+    with step(f"{guest.run('uname -m').strip()} has pages of {kib} KiB"):
+        assert guest.run("grep -m1 KernelPageSize /proc/self/smaps").split()[1] == str(kib)
+
+
+@guest_test(kernels=KERNELS, build=FOLDERS)
+def suites(guest):
+    check_page_size(guest)
+    assert kunit.run_folders(guest, FOLDERS)
+
+
+@guest_test(kernels=KERNELS, peer="plain", build=ping.BUILD, peer_build=ping.BUILD,
+            packages=ping.PACKAGES)
+def ping_client(guest, peer):
+    prepare_link(guest, peer)
+    for client, server, address in [(guest, peer, peer.address), (peer, guest, guest.address6)]:
+        with step(f"ping and rping from {client.kernel} to {server.kernel}"):
+            ping.load(server, listen=address)
+            test_ping.check_own_protocol(client, address)
+            test_ping.check_rping_client(client, server, address)
+            ping.unload(server)
+            test_ping.check_rping_server(client, server, address)
+
+
+@guest_test(kernels=KERNELS, peer="plain", **nfs.TWO_GUESTS)
+def nfs_client(client, server):
+    check_page_size(client)
+    with nfs.serving(client, server):
+        checks.every_version(client, server)
+        with step("fio verifies direct and buffered I/O"), \
+                nfs.Mount(client, server, "4.2") as mount:
+            workloads.fio(mount, nfs.MIB)
+            mount.assert_kdapl_carried_it()
+
+
+@guest_test(kernels=KERNELS, peer="plain", **test_target.RIG)
+def srp_client(guest, peer):
+    check_page_size(guest)
+    prepare_link(guest, peer)
+    target = rig.Target(peer)
+    rig.load(guest)
+    host = rig.add(guest, rig.words(target.dest))
+    test_target.check_scsi(guest, host)
+    test_target.check_data(guest, target, host)
+    host.delete()
