@@ -56,7 +56,7 @@ void kdnfs_bc_free_rqst(struct rpc_rqst *rqst)
 	xprt_put(rpc);
 }
 
-static void wake_service(struct svc_serv *service, struct rpc_rqst *rqst)
+static void kdnfs_bc_wake_service(struct svc_serv *service, struct rpc_rqst *rqst)
 {
 #ifdef HAVE_SV_CB_WAITQ
 	spin_lock(&service->sv_cb_lock);
@@ -69,8 +69,8 @@ static void wake_service(struct svc_serv *service, struct rpc_rqst *rqst)
 #endif
 }
 
-/* The transport's last reference may be gone, with its close on the way. */
-static bool hand_over(struct rpc_xprt *rpc, struct rpc_rqst *rqst)
+/* xprt_get() fails if the last reference is gone and the transport is being destroyed. */
+static bool kdnfs_bc_enqueue(struct rpc_xprt *rpc, struct rpc_rqst *rqst)
 {
 	bool taken;
 
@@ -78,9 +78,9 @@ static bool hand_over(struct rpc_xprt *rpc, struct rpc_rqst *rqst)
 	taken = rpc->bc_alloc_max && rpc->bc_serv && xprt_get(rpc);
 	if (taken) {
 		atomic_inc(&kdnfs_xprt(rpc)->callbacks);
-		/* The service counts this one down. */
+		/* The callback service decrements this. */
 		atomic_inc(&rpc->bc_slot_count);
-		wake_service(rpc->bc_serv, rqst);
+		kdnfs_bc_wake_service(rpc->bc_serv, rqst);
 	}
 	spin_unlock(&rpc->bc_pa_lock);
 	return taken;
@@ -93,13 +93,13 @@ void kdnfs_bc_receive(struct kdnfs_conn *conn, const __be32 *call, size_t len)
 	struct rpc_rqst *rqst;
 
 	if (atomic_read(&conn->xprt->callbacks) >= MAX_CALLBACKS) {
-		kdnfs_drop(conn->xprt, "the server exceeds its callback credits");
+		kdnfs_xprt_force_disconnect(conn->xprt, "the server exceeds its callback credits");
 		return;
 	}
 	callback = kzalloc(sizeof(*callback) + xdr_align_size(len),
 			   GFP_NOIO | __GFP_NOWARN);
 	if (!callback) {
-		kdnfs_drop(conn->xprt, "there is no memory for a callback");
+		kdnfs_xprt_force_disconnect(conn->xprt, "there is no memory for a callback");
 		return;
 	}
 	memcpy(callback->call, call, len);
@@ -113,7 +113,7 @@ void kdnfs_bc_receive(struct kdnfs_conn *conn, const __be32 *call, size_t len)
 	rqst->rq_private_buf.len = len;
 	__set_bit(RPC_BC_PA_IN_USE, &rqst->rq_bc_pa_state);
 
-	if (!hand_over(rpc, rqst))
+	if (!kdnfs_bc_enqueue(rpc, rqst))
 		kfree(callback);
 }
 
@@ -131,21 +131,21 @@ int kdnfs_bc_send_reply(struct kdnfs_conn *conn, struct rpc_rqst *rqst)
 	if (callback->connect_cookie != conn->cookie)
 		return 0;
 	if (reply->len > conn->xprt->thresholds.send - RPCRDMA_HDRLEN_MIN) {
-		kdnfs_drop(conn->xprt, "the reply to a callback is too long");
+		kdnfs_xprt_force_disconnect(conn->xprt, "the reply to a callback is too long");
 		return 0;
 	}
 
 	spin_lock(&rpc->queue_lock);
-	room = kdnfs_can_post(conn);
+	room = kdnfs_conn_can_post(conn);
 	if (!room)
 		xprt_wait_for_buffer_space(rpc);
 	spin_unlock(&rpc->queue_lock);
 	if (!room)
 		return -EAGAIN;
 
-	message = kdnfs_send_buffer(conn)->data;
+	message = kdnfs_conn_send_buffer(conn)->data;
 	header = kdnfs_encode_header(message, rqst->rq_xid,
 				     KDNFS_CALLBACK_CREDITS, &none, &none);
 	read_bytes_from_xdr_buf(reply, 0, message + header, reply->len);
-	return kdnfs_post_send(conn, header + reply->len);
+	return kdnfs_conn_post_send(conn, header + reply->len);
 }

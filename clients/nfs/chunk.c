@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Opening an RPC's memory to the server, and shutting it again. The steps are
- * map, open, shut, unmap and recycle. The last three are left out when the
- * connection is lost, since closing the adapter does it all.
+ * The Read, Write and Reply chunks of a call. The steps are map, register,
+ * invalidate, unmap and recycle. The last three are left out when the connection
+ * is lost, since dat_ia_close() revokes every key and mapping.
  */
 
 #include "transport.h"
@@ -13,16 +13,16 @@
  * RFC 8166 leaves the padding out of a Write chunk, but some older servers write it.
  * It has its place at the start of the tail.
  */
-static size_t pad_size(struct kdnfs_conn *conn, const struct xdr_buf *buf,
-		       enum kdnfs_chunk_kind kind)
+static size_t kdnfs_chunk_pad_size(struct kdnfs_conn *conn, const struct xdr_buf *buf,
+				   enum kdnfs_chunk_kind kind)
 {
 	if (likely(!conn->xprt->thresholds.guessed) || kind != KDNFS_CHUNK_PAYLOAD)
 		return 0;
 	return min(xdr_pad_size(buf->page_len), buf->tail->iov_len);
 }
 
-static unsigned int count_pieces(const struct xdr_buf *buf,
-				 enum kdnfs_chunk_kind kind)
+static unsigned int kdnfs_chunk_count_pieces(const struct xdr_buf *buf,
+					     enum kdnfs_chunk_kind kind)
 {
 	unsigned int count = 0;
 
@@ -33,8 +33,8 @@ static unsigned int count_pieces(const struct xdr_buf *buf,
 	return count;
 }
 
-static void list_pieces(struct scatterlist *sg, const struct xdr_buf *buf,
-			enum kdnfs_chunk_kind kind)
+static void kdnfs_chunk_list_pieces(struct scatterlist *sg, const struct xdr_buf *buf,
+				    enum kdnfs_chunk_kind kind)
 {
 	struct page **page = buf->pages + PFN_DOWN(buf->page_base);
 	unsigned int offset = offset_in_page(buf->page_base);
@@ -52,72 +52,72 @@ static void list_pieces(struct scatterlist *sg, const struct xdr_buf *buf,
 		sg_set_buf(sg, buf->tail->iov_base, buf->tail->iov_len);
 }
 
-static DAT_RETURN map_window(struct kdnfs_conn *conn, struct kdnfs_window *window,
-			     unsigned int pieces, enum dma_data_direction direction)
+static DAT_RETURN kdnfs_chunk_map(struct kdnfs_conn *conn, struct kdnfs_mapped_chunk *mapped,
+				  unsigned int pieces, enum dma_data_direction direction)
 {
-	return dat_ia_map_sg(conn->ia, window->sgl, pieces, direction,
-			     &window->mapping);
+	return dat_ia_map_sg(conn->ia, mapped->sgl, pieces, direction,
+			     &mapped->mapping);
 }
 
-static DAT_RETURN map_source(struct kdnfs_conn *conn, struct kdnfs_window *window,
-			     const struct xdr_buf *buf, unsigned int pieces)
+static DAT_RETURN kdnfs_chunk_map_source(struct kdnfs_conn *conn, struct kdnfs_mapped_chunk *mapped,
+					 const struct xdr_buf *buf, unsigned int pieces)
 {
-	if (!window->chunk.kind)
+	if (!mapped->chunk.kind)
 		return DAT_SUCCESS;
 
-	sg_init_table(window->sgl, pieces);
-	list_pieces(window->sgl, buf, window->chunk.kind);
-	return map_window(conn, window, pieces, DMA_TO_DEVICE);
+	sg_init_table(mapped->sgl, pieces);
+	kdnfs_chunk_list_pieces(mapped->sgl, buf, mapped->chunk.kind);
+	return kdnfs_chunk_map(conn, mapped, pieces, DMA_TO_DEVICE);
 }
 
-static DAT_RETURN map_sink(struct kdnfs_conn *conn, struct kdnfs_call *call,
-			   const struct xdr_buf *buf, unsigned int pieces, size_t pad)
+static DAT_RETURN kdnfs_chunk_map_sink(struct kdnfs_conn *conn, struct kdnfs_call *call,
+				       const struct xdr_buf *buf, unsigned int pieces, size_t pad)
 {
-	struct kdnfs_window *window = &call->sink;
+	struct kdnfs_mapped_chunk *mapped = &call->sink;
 
-	if (!window->chunk.kind)
+	if (!mapped->chunk.kind)
 		return DAT_SUCCESS;
 
-	sg_init_table(window->sgl, pieces);
+	sg_init_table(mapped->sgl, pieces);
 	if (call->bounce)
-		sg_set_buf(window->sgl, call->bounce, buf->buflen);
+		sg_set_buf(mapped->sgl, call->bounce, buf->buflen);
 	else
-		list_pieces(window->sgl, buf, window->chunk.kind);
+		kdnfs_chunk_list_pieces(mapped->sgl, buf, mapped->chunk.kind);
 	if (pad)
-		sg_set_buf(window->sgl + pieces - 1, buf->tail->iov_base, pad);
-	return map_window(conn, window, pieces, DMA_FROM_DEVICE);
+		sg_set_buf(mapped->sgl + pieces - 1, buf->tail->iov_base, pad);
+	return kdnfs_chunk_map(conn, mapped, pieces, DMA_FROM_DEVICE);
 }
 
 /*
  * Returns -EMSGSIZE if the RPC is too large ever to be sent, and -ENOBUFS if it
  * should be tried again. Either way nothing is left mapped.
  */
-int kdnfs_windows_map(struct kdnfs_conn *conn, struct kdnfs_call *call,
-		      struct rpc_rqst *rqst)
+int kdnfs_chunks_map(struct kdnfs_conn *conn, struct kdnfs_call *call,
+		     struct rpc_rqst *rqst)
 {
 	const struct xdr_buf *out = &rqst->rq_snd_buf, *in = &rqst->rq_rcv_buf;
-	unsigned int out_pieces = count_pieces(out, call->source.chunk.kind);
-	size_t pad = pad_size(conn, in, call->sink.chunk.kind);
+	unsigned int out_pieces = kdnfs_chunk_count_pieces(out, call->source.chunk.kind);
+	size_t pad = kdnfs_chunk_pad_size(conn, in, call->sink.chunk.kind);
 	unsigned int in_pieces = call->bounce ? 1 :
-				 count_pieces(in, call->sink.chunk.kind) + !!pad;
+				 kdnfs_chunk_count_pieces(in, call->sink.chunk.kind) + !!pad;
 
 	if (out_pieces + in_pieces > ARRAY_SIZE(call->pieces))
 		return -EMSGSIZE;
 	call->source.sgl = call->pieces;
 	call->sink.sgl = call->pieces + out_pieces;
 
-	if (map_source(conn, &call->source, out, out_pieces) ||
-	    map_sink(conn, call, in, in_pieces, pad)) {
-		kdnfs_windows_unmap(conn, call);
+	if (kdnfs_chunk_map_source(conn, &call->source, out, out_pieces) ||
+	    kdnfs_chunk_map_sink(conn, call, in, in_pieces, pad)) {
+		kdnfs_chunks_unmap(conn, call);
 		return -ENOBUFS;
 	}
 	return 0;
 }
 
-static int open_window(struct kdnfs_conn *conn, struct kdnfs_window *window,
-		       DAT_MEM_PRIV_FLAGS rights)
+static int kdnfs_chunk_register(struct kdnfs_conn *conn, struct kdnfs_mapped_chunk *mapped,
+				DAT_MEM_PRIV_FLAGS rights)
 {
-	struct kdnfs_chunk *chunk = &window->chunk;
+	struct kdnfs_chunk *chunk = &mapped->chunk;
 	DAT_COUNT done, bound;
 	DAT_LMR_HANDLE lmr;
 	u32 offset = 0;
@@ -125,19 +125,19 @@ static int open_window(struct kdnfs_conn *conn, struct kdnfs_window *window,
 	if (!chunk->kind)
 		return 0;
 
-	for (done = 0; done < window->mapping.nents; done += bound) {
+	for (done = 0; done < mapped->mapping.nents; done += bound) {
 		if (chunk->count == conn->chunk_segments ||
 		    !kfifo_get(&conn->idle_lmrs, &lmr))
 			return -EMSGSIZE;
-		if (dat_lmr_fmr_sg(lmr, conn->ep, window->sgl + done,
-				   window->mapping.nents - done, &offset, rights,
+		if (dat_lmr_fmr_sg(lmr, conn->ep, mapped->sgl + done,
+				   mapped->mapping.nents - done, &offset, rights,
 				   (DAT_LMR_COOKIE){}, CHAINED,
 				   &chunk->segments[chunk->count], &bound))
 			return -ENOTCONN;
 
 		conn->xprt->stats.bytes_offered +=
 			chunk->segments[chunk->count].segment_length;
-		window->lmrs[chunk->count++] = lmr;
+		mapped->lmrs[chunk->count++] = lmr;
 		conn->posts++;
 	}
 	return 0;
@@ -145,48 +145,49 @@ static int open_window(struct kdnfs_conn *conn, struct kdnfs_window *window,
 
 /*
  * Queues the registrations, which the call's Send takes to the device. After a
- * failure the connection must be dropped.
+ * failure the caller must call kdnfs_xprt_force_disconnect().
  */
-int kdnfs_windows_open(struct kdnfs_conn *conn, struct kdnfs_call *call)
+int kdnfs_chunks_register(struct kdnfs_conn *conn, struct kdnfs_call *call)
 {
-	return open_window(conn, &call->source, DAT_MEM_PRIV_READ_FLAG) ?:
-	       open_window(conn, &call->sink, DAT_MEM_PRIV_WRITE_FLAG);
+	return kdnfs_chunk_register(conn, &call->source, DAT_MEM_PRIV_READ_FLAG) ?:
+	       kdnfs_chunk_register(conn, &call->sink, DAT_MEM_PRIV_WRITE_FLAG);
 }
 
-/* Lists the window's LMRs, except the one that has the key @skip points to. */
-static unsigned int list_lmrs(DAT_LMR_HANDLE *lmrs,
-			      const struct kdnfs_window *window,
-			      const DAT_RMR_CONTEXT *skip)
+/* Lists the chunk's LMRs, except the one that has the key @skip points to. */
+static unsigned int kdnfs_chunk_list_lmrs(DAT_LMR_HANDLE *lmrs,
+					  const struct kdnfs_mapped_chunk *mapped,
+					  const DAT_RMR_CONTEXT *skip)
 {
 	unsigned int count = 0, i;
 
-	for (i = 0; i < window->chunk.count; i++)
-		if (!skip || *skip != window->chunk.segments[i].rmr_context)
-			lmrs[count++] = window->lmrs[i];
+	for (i = 0; i < mapped->chunk.count; i++)
+		if (!skip || *skip != mapped->chunk.segments[i].rmr_context)
+			lmrs[count++] = mapped->lmrs[i];
 	return count;
 }
 
 /**
- * kdnfs_windows_shut() - invalidate the keys of a call that has its reply
+ * kdnfs_chunks_invalidate() - invalidate the keys of a call that has its reply
  * @conn: the connection
  * @call: the call
  * @invalidated: the key that the server invalidated with its reply, or NULL
  *
- * Return: 0 if the windows are shut; -EINPROGRESS if they will be when the
- * event with @call as its cookie comes; -ENOTCONN if the connection is dropped.
+ * Return: 0 if the keys are invalid; -EINPROGRESS if they will be when the
+ * event with @call as its cookie comes; -ENOTCONN after a forced disconnect.
  */
-int kdnfs_windows_shut(struct kdnfs_conn *conn, struct kdnfs_call *call,
-		       const DAT_RMR_CONTEXT *invalidated)
+int kdnfs_chunks_invalidate(struct kdnfs_conn *conn, struct kdnfs_call *call,
+			    const DAT_RMR_CONTEXT *invalidated)
 {
 	unsigned int total = call->source.chunk.count + call->sink.chunk.count;
 	DAT_LMR_COOKIE cookie = { .as_ptr = call };
 	DAT_LMR_HANDLE lmrs[2 * KDNFS_CHUNK_SEGMENTS];
 	unsigned int count;
 
-	count = list_lmrs(lmrs, &call->source, invalidated);
-	count += list_lmrs(lmrs + count, &call->sink, invalidated);
+	count = kdnfs_chunk_list_lmrs(lmrs, &call->source, invalidated);
+	count += kdnfs_chunk_list_lmrs(lmrs + count, &call->sink, invalidated);
 	if (invalidated && count == total)
-		return kdnfs_drop(conn->xprt, "a reply invalidated another call's key");
+		return kdnfs_xprt_force_disconnect(conn->xprt,
+						   "a reply invalidated another call's key");
 	if (!count)
 		return 0;
 
@@ -194,11 +195,12 @@ int kdnfs_windows_shut(struct kdnfs_conn *conn, struct kdnfs_call *call,
 	while (count--)
 		if (dat_lmr_invalidate(lmrs[count], conn->ep, cookie,
 				       count ? CHAINED : 0))
-			return kdnfs_drop(conn->xprt, "an invalidation was refused");
+			return kdnfs_xprt_force_disconnect(conn->xprt,
+							   "an invalidation was refused");
 	return -EINPROGRESS;
 }
 
-void kdnfs_windows_unmap(struct kdnfs_conn *conn, struct kdnfs_call *call)
+void kdnfs_chunks_unmap(struct kdnfs_conn *conn, struct kdnfs_call *call)
 {
 	if (call->source.chunk.kind)
 		dat_ia_unmap(conn->ia, &call->source.mapping);
@@ -206,18 +208,18 @@ void kdnfs_windows_unmap(struct kdnfs_conn *conn, struct kdnfs_call *call)
 		dat_ia_unmap(conn->ia, &call->sink.mapping);
 }
 
-static void recycle_window(struct kdnfs_conn *conn, struct kdnfs_window *window)
+static void kdnfs_chunk_recycle(struct kdnfs_conn *conn, struct kdnfs_mapped_chunk *mapped)
 {
-	while (window->chunk.count)
-		kfifo_put(&conn->idle_lmrs, window->lmrs[--window->chunk.count]);
+	while (mapped->chunk.count)
+		kfifo_put(&conn->idle_lmrs, mapped->lmrs[--mapped->chunk.count]);
 }
 
-void kdnfs_windows_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call)
+void kdnfs_chunks_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call)
 {
 	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
 
-	recycle_window(conn, &call->source);
-	recycle_window(conn, &call->sink);
+	kdnfs_chunk_recycle(conn, &call->source);
+	kdnfs_chunk_recycle(conn, &call->sink);
 	if (call->bounce)
 		hlist_add_head(call->bounce, &conn->idle_bounces);
 	call->bounce = NULL;

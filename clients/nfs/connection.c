@@ -24,7 +24,7 @@
 #define LOOSE_SEGMENTS		4
 
 /* Has sunrpc close the connection, and send its RPCs again on a new one. */
-int kdnfs_drop(struct kdnfs_xprt *xprt, const char *why)
+int kdnfs_xprt_force_disconnect(struct kdnfs_xprt *xprt, const char *why)
 {
 	struct rpc_xprt *rpc = &xprt->rpc;
 
@@ -37,8 +37,8 @@ int kdnfs_drop(struct kdnfs_xprt *xprt, const char *why)
 	return -ENOTCONN;
 }
 
-static DAT_LMR_TRIPLET segment_of(struct kdnfs_conn *conn,
-				  struct kdnfs_buffer *buffer, size_t len)
+static DAT_LMR_TRIPLET kdnfs_conn_segment(struct kdnfs_conn *conn,
+					  struct kdnfs_buffer *buffer, size_t len)
 {
 	return (DAT_LMR_TRIPLET){
 		.virtual_address = buffer->mapping.address,
@@ -47,10 +47,10 @@ static DAT_LMR_TRIPLET segment_of(struct kdnfs_conn *conn,
 	};
 }
 
-DAT_RETURN kdnfs_post_receive(struct kdnfs_conn *conn,
-			      struct kdnfs_buffer *buffer)
+DAT_RETURN kdnfs_conn_post_receive(struct kdnfs_conn *conn,
+				   struct kdnfs_buffer *buffer)
 {
-	DAT_LMR_TRIPLET segment = segment_of(conn, buffer, conn->offer.receive);
+	DAT_LMR_TRIPLET segment = kdnfs_conn_segment(conn, buffer, conn->offer.receive);
 	bool defer = ++conn->receives_posted % KDNFS_RECEIVE_BATCH;
 
 	return dat_ep_post_recv(conn->ep, 1, &segment,
@@ -60,7 +60,7 @@ DAT_RETURN kdnfs_post_receive(struct kdnfs_conn *conn,
 }
 
 /* Whether there is room for a Send and all the registrations it may need. */
-bool kdnfs_can_post(struct kdnfs_conn *conn)
+bool kdnfs_conn_can_post(struct kdnfs_conn *conn)
 {
 	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
 
@@ -72,12 +72,12 @@ bool kdnfs_can_post(struct kdnfs_conn *conn)
 }
 
 /*
- * Sends kdnfs_send_buffer(). That holds a copy of all inline data and is not
+ * Sends kdnfs_conn_send_buffer(). That holds a copy of all inline data and is not
  * reused before the Send has ended, so no RPC has to wait for its Send.
  */
-int kdnfs_post_send(struct kdnfs_conn *conn, size_t len)
+int kdnfs_conn_post_send(struct kdnfs_conn *conn, size_t len)
 {
-	DAT_LMR_TRIPLET segment = segment_of(conn, kdnfs_send_buffer(conn), len);
+	DAT_LMR_TRIPLET segment = kdnfs_conn_segment(conn, kdnfs_conn_send_buffer(conn), len);
 	DAT_COMPLETION_FLAGS flags = DAT_COMPLETION_SUPPRESS_FLAG;
 	DAT_DTO_COOKIE cookie;
 
@@ -89,11 +89,11 @@ int kdnfs_post_send(struct kdnfs_conn *conn, size_t len)
 		flags = DAT_COMPLETION_DEFAULT_FLAG;
 	}
 	if (dat_ep_post_send(conn->ep, 1, &segment, cookie, flags))
-		return kdnfs_drop(conn->xprt, "a Send was refused");
+		return kdnfs_xprt_force_disconnect(conn->xprt, "a Send was refused");
 	return 0;
 }
 
-static void sends_done(struct kdnfs_conn *conn, u64 cookie)
+static void kdnfs_conn_sends_done(struct kdnfs_conn *conn, u64 cookie)
 {
 	struct rpc_xprt *rpc = &conn->xprt->rpc;
 
@@ -104,26 +104,26 @@ static void sends_done(struct kdnfs_conn *conn, u64 cookie)
 	xprt_write_space(rpc);
 }
 
-static void transfer_done(struct kdnfs_conn *conn,
-			  const DAT_DTO_COMPLETION_EVENT_DATA *dto)
+static void kdnfs_conn_dto_done(struct kdnfs_conn *conn,
+				const DAT_DTO_COMPLETION_EVENT_DATA *dto)
 {
-	/* The connection is lost, and its last event is about to say so. */
+	/* The connection is lost. Its terminal event follows, and forces the disconnect. */
 	if (dto->status != DAT_DTO_SUCCESS)
 		return;
 
 	WRITE_ONCE(conn->events, conn->events + 1);
 	if (dto->operation == DAT_DTO_SEND)
-		sends_done(conn, dto->user_cookie.as_64);
+		kdnfs_conn_sends_done(conn, dto->user_cookie.as_64);
 	else if (dto->operation == DAT_DTO_RDMA_WRITE)
 		WRITE_ONCE(conn->probing, false);
 	else if (dto->operation == DAT_DTO_LMR_INVALIDATE)
-		kdnfs_finish_call(conn, dto->user_cookie.as_ptr);
+		kdnfs_call_complete(conn, dto->user_cookie.as_ptr);
 	else
-		kdnfs_receive(conn, dto);
+		kdnfs_conn_receive(conn, dto);
 }
 
 /* After these errors sunrpc retries a hard mount's RPC, and mount.nfs the mount. */
-static int attempt_error(const DAT_EVENT *event)
+static int kdnfs_conn_event_errno(const DAT_EVENT *event)
 {
 	if (dat_event_reject_reason(event) == DAT_REJECT_STALE_CONNECTION)
 		return -EAGAIN;
@@ -140,12 +140,12 @@ static int attempt_error(const DAT_EVENT *event)
 	}
 }
 
-static void attempt_done(struct kdnfs_conn *conn, const DAT_EVENT *event)
+static void kdnfs_conn_attempt_done(struct kdnfs_conn *conn, const DAT_EVENT *event)
 {
 	const DAT_CONNECTION_EVENT_DATA *data =
 		&event->event_data.connect_event_data;
 
-	conn->attempt_error = attempt_error(event);
+	conn->attempt_error = kdnfs_conn_event_errno(event);
 	if (!conn->attempt_error)
 		conn->xprt->thresholds =
 			kdnfs_decode_private(data->private_data,
@@ -153,29 +153,29 @@ static void attempt_done(struct kdnfs_conn *conn, const DAT_EVENT *event)
 	complete(&conn->attempt_over);
 }
 
-static void upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
+static void kdnfs_conn_upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
 {
 	struct kdnfs_conn *conn = instance;
 
 	if (event->event_number == DAT_DTO_COMPLETION_EVENT)
-		transfer_done(conn, &event->event_data.dto_completion_event_data);
+		kdnfs_conn_dto_done(conn, &event->event_data.dto_completion_event_data);
 	else if (conn->attempt_error == -EINPROGRESS)
-		attempt_done(conn, event);
+		kdnfs_conn_attempt_done(conn, event);
 	else if (event->event_number == DAT_CONNECTION_EVENT_DISCONNECTED)
-		kdnfs_drop(conn->xprt, "the server closed the connection");
+		kdnfs_xprt_force_disconnect(conn->xprt, "the server closed the connection");
 	else
-		kdnfs_drop(conn->xprt, "the connection broke");
+		kdnfs_xprt_force_disconnect(conn->xprt, "the connection broke");
 }
 
-static DAT_RETURN create_endpoint(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter)
+static DAT_RETURN kdnfs_conn_create_ep(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter)
 {
-	DAT_UPCALL_OBJECT handler = { conn, upcall };
+	DAT_UPCALL_OBJECT handler = { conn, kdnfs_conn_upcall };
 	/* As rpcrdma. On siw this is what ends a connection whose probe is not acknowledged. */
 	DAT_NAMED_ATTR retries = { DAT_EP_ATTR_RETRY_COUNT, "6" };
 	DAT_EP_ATTR attr = {
 		.service_type = DAT_SERVICE_TYPE_RC,
 		.max_message_size = max(conn->offer.send, conn->offer.receive),
-		.max_recv_dtos = kdnfs_receives(conn),
+		.max_recv_dtos = kdnfs_conn_nr_receives(conn),
 		.max_request_dtos = OTHER_REQUESTS + conn->max_lmrs,
 		.max_recv_iov = 1,
 		.max_request_iov = 1,
@@ -203,9 +203,9 @@ static DAT_RETURN create_endpoint(struct kdnfs_conn *conn, const DAT_IA_ATTR *ad
 	return dat_ep_create(conn->ia, conn->pz, evd, evd, evd, &attr, &conn->ep);
 }
 
-/* Returns -EMSGSIZE if the device cannot carry what the mounts are used to. */
-static int fit_device(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter,
-		      const struct dat_ia_limits *limits)
+/* Returns -EMSGSIZE if the device cannot carry the max_payload that the mounts have. */
+static int kdnfs_conn_set_limits(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter,
+				 const struct dat_ia_limits *limits)
 {
 	/* Both queues share a CQ. */
 	unsigned int depth = min(adapter->max_dto_per_ep, adapter->max_evd_qlen / 2);
@@ -229,7 +229,7 @@ static int fit_device(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter,
 	return payload < rpc->max_payload ? -EMSGSIZE : 0;
 }
 
-static int equip(struct kdnfs_conn *conn)
+static int kdnfs_conn_alloc_resources(struct kdnfs_conn *conn)
 {
 	struct dat_ia_limits limits;
 	DAT_LMR_HANDLE reserved;
@@ -240,12 +240,12 @@ static int equip(struct kdnfs_conn *conn)
 	err = dat_to_errno(dat_ia_query(conn->ia, NULL, DAT_IA_FIELD_ALL, &adapter, 0, NULL) ?:
 			   dat_ia_query_limits(conn->ia, &limits) ?:
 			   dat_ia_reserved_lmr(conn->ia, &reserved, &conn->local_key)) ?:
-	      fit_device(conn, &adapter, &limits) ?:
-	      dat_to_errno(create_endpoint(conn, &adapter)) ?:
+	      kdnfs_conn_set_limits(conn, &adapter, &limits) ?:
+	      dat_to_errno(kdnfs_conn_create_ep(conn, &adapter)) ?:
 	      kdnfs_pools_create(conn);
 
-	for (i = 0; !err && i < kdnfs_receives(conn); i++)
-		err = dat_to_errno(kdnfs_post_receive(conn, &conn->receives[i]));
+	for (i = 0; !err && i < kdnfs_conn_nr_receives(conn); i++)
+		err = dat_to_errno(kdnfs_conn_post_receive(conn, &conn->receives[i]));
 	return err;
 }
 
@@ -253,7 +253,7 @@ static int equip(struct kdnfs_conn *conn)
  * sunrpc may fail even a hard mount's RPCs after -ENETUNREACH, so that a container
  * that has lost its network can end. Say it only when TCP would: without a route.
  */
-static int route_error(struct rpc_xprt *rpc)
+static int kdnfs_xprt_route_error(struct rpc_xprt *rpc)
 {
 	struct socket *socket;
 	int err;
@@ -266,54 +266,56 @@ static int route_error(struct rpc_xprt *rpc)
 }
 
 /* Logs the cause of a failed attempt, unless it is that of the one before. */
-static void report(struct kdnfs_xprt *xprt, const char *trouble, int err)
+static void kdnfs_xprt_log_connect(struct kdnfs_xprt *xprt, const char *cause, int err)
 {
-	if (trouble && (trouble != xprt->trouble || err != xprt->trouble_err))
-		pr_notice_ratelimited("%pISpc: %s: %pe\n", &xprt->rpc.addr, trouble,
+	if (cause && (cause != xprt->cause || err != xprt->cause_err))
+		pr_notice_ratelimited("%pISpc: %s: %pe\n", &xprt->rpc.addr, cause,
 				      ERR_PTR(err));
-	xprt->trouble = trouble;
-	xprt->trouble_err = err;
+	xprt->cause = cause;
+	xprt->cause_err = err;
 	trace_kdapl_nfs_connect(xprt, err);
 }
 
-static int establish(struct kdnfs_conn *conn)
+static int kdnfs_conn_establish(struct kdnfs_conn *conn)
 {
 	struct kdnfs_xprt *xprt = conn->xprt;
 	struct sockaddr *server = (struct sockaddr *)&xprt->rpc.addr;
-	/* Whatever befalls the adapter also breaks the connection. */
+	/* Every async error of the adapter also ends the connection. */
 	DAT_EVD_HANDLE no_async_evd = DAT_EVD_ASYNC_EXISTS;
-	struct rpcrdma_connect_private greeting;
+	struct rpcrdma_connect_private private_data;
 	int err;
 
 	err = dat_to_errno(dat_ia_open_route(xprt->rpc.xprt_net, NULL, server,
 					     ROUTE_TIMEOUT_US, 0, &no_async_evd,
 					     &conn->ia));
 	if (err) {
-		report(xprt, "no RDMA device leads there", err);
-		return err == -ENOMEM ? -ENOBUFS : route_error(&xprt->rpc);
+		kdnfs_xprt_log_connect(xprt, "no RDMA device leads there", err);
+		return err == -ENOMEM ? -ENOBUFS : kdnfs_xprt_route_error(&xprt->rpc);
 	}
 
-	kdnfs_encode_private(&greeting, &conn->offer);
-	err = equip(conn) ?:
+	kdnfs_encode_private(&private_data, &conn->offer);
+	err = kdnfs_conn_alloc_resources(conn) ?:
 	      dat_to_errno(dat_ep_connect(conn->ep, server, rpc_get_port(server),
-					  CONNECT_TIMEOUT_US, sizeof(greeting),
-					  &greeting, DAT_QOS_BEST_EFFORT,
+					  CONNECT_TIMEOUT_US, sizeof(private_data),
+					  &private_data, DAT_QOS_BEST_EFFORT,
 					  DAT_CONNECT_DEFAULT_FLAG));
 	if (err) {
-		report(xprt, "cannot set up a connection", err);
+		kdnfs_xprt_log_connect(xprt, "cannot set up a connection", err);
 		return err == -ENOMEM ? -ENOBUFS : -EHOSTUNREACH;
 	}
 
 	wait_for_completion(&conn->attempt_over);
-	report(xprt, conn->attempt_error ? "cannot connect" : NULL, conn->attempt_error);
+	kdnfs_xprt_log_connect(xprt, conn->attempt_error ? "cannot connect" : NULL,
+			       conn->attempt_error);
 	return conn->attempt_error;
 }
 
 /*
  * Puts all memory out of the server's reach, without its help, and ends the
- * upcalls. A sender may still be at work, and has its calls to kDAPL refused.
+ * upcalls. kdnfs_call_send() may run meanwhile; its dat_*() calls then fail
+ * on the stale handles.
  */
-void kdnfs_close_adapter(struct kdnfs_conn *conn)
+void kdnfs_conn_close_ia(struct kdnfs_conn *conn)
 {
 	struct kdnfs_xprt *xprt = conn->xprt;
 	unsigned int scope = memalloc_noio_save();
@@ -327,11 +329,11 @@ void kdnfs_close_adapter(struct kdnfs_conn *conn)
 	spin_lock(&xprt->rpc.queue_lock);
 	conn->closed = true;
 	spin_unlock(&xprt->rpc.queue_lock);
-	wake_up_all(&xprt->windows_shut);
+	wake_up_all(&xprt->chunks_revoked);
 }
 
 /* The caller holds XPRT_LOCKED. */
-void kdnfs_disconnect(struct kdnfs_xprt *xprt)
+void kdnfs_conn_destroy(struct kdnfs_xprt *xprt)
 {
 	struct kdnfs_conn *conn = xprt->conn;
 
@@ -340,7 +342,7 @@ void kdnfs_disconnect(struct kdnfs_xprt *xprt)
 	xprt_clear_connected(&xprt->rpc);
 
 	mutex_lock(&xprt->closing);
-	kdnfs_close_adapter(conn);
+	kdnfs_conn_close_ia(conn);
 	spin_lock(&xprt->rpc.queue_lock);
 	xprt->conn = NULL;
 	spin_unlock(&xprt->rpc.queue_lock);
@@ -353,10 +355,10 @@ void kdnfs_disconnect(struct kdnfs_xprt *xprt)
 }
 
 /*
- * Returns an error for sunrpc, after which kdnfs_disconnect() clears up. The
- * caller holds XPRT_LOCKED.
+ * Returns an error for sunrpc, after which kdnfs_conn_destroy() frees the
+ * connection. The caller holds XPRT_LOCKED.
  */
-int kdnfs_connect(struct kdnfs_xprt *xprt)
+int kdnfs_conn_create(struct kdnfs_xprt *xprt)
 {
 	struct kdnfs_conn *conn = kvzalloc(sizeof(*conn), GFP_KERNEL);
 
@@ -377,5 +379,5 @@ int kdnfs_connect(struct kdnfs_xprt *xprt)
 	xprt->conn = conn;
 	spin_unlock(&xprt->rpc.queue_lock);
 
-	return establish(conn);
+	return kdnfs_conn_establish(conn);
 }

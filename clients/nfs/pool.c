@@ -14,7 +14,7 @@
 /* A new connection waits for the worker, and an attempt to connect can be repeated. */
 #define GFP_POOL	(GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN)
 
-static int add_call(struct kdnfs_conn *conn)
+static int kdnfs_pools_add_call(struct kdnfs_conn *conn)
 {
 	struct kdnfs_call *call;
 
@@ -28,7 +28,7 @@ static int add_call(struct kdnfs_conn *conn)
 	return 0;
 }
 
-static int add_bounce(struct kdnfs_conn *conn)
+static int kdnfs_pools_add_bounce(struct kdnfs_conn *conn)
 {
 	struct hlist_node *bounce = kzalloc(KDNFS_BOUNCE_SIZE, GFP_POOL);
 
@@ -41,7 +41,7 @@ static int add_bounce(struct kdnfs_conn *conn)
 	return 0;
 }
 
-static int add_lmr(struct kdnfs_conn *conn)
+static int kdnfs_pools_add_lmr(struct kdnfs_conn *conn)
 {
 	DAT_LMR_HANDLE lmr;
 	DAT_RETURN ret;
@@ -59,23 +59,23 @@ static int add_lmr(struct kdnfs_conn *conn)
 	return 0;
 }
 
-static bool lacks_lmrs(struct kdnfs_conn *conn)
+static bool kdnfs_pools_lack_lmrs(struct kdnfs_conn *conn)
 {
 	return kfifo_len(&conn->idle_lmrs) < kdnfs_call_lmrs(conn);
 }
 
-/* Provides for one more call. The sender may be taking meanwhile, and will ask again. */
-static int grow(struct kdnfs_conn *conn, bool bounce)
+/* Provides for one more call. If the sender empties a pool meanwhile, it requeues grow_work. */
+static int kdnfs_pools_grow(struct kdnfs_conn *conn, bool bounce)
 {
 	unsigned int lmrs = kdnfs_call_lmrs(conn);
 	int err = 0;
 
 	if (hlist_empty(&conn->idle_calls))
-		err = add_call(conn);
+		err = kdnfs_pools_add_call(conn);
 	if (!err && bounce && hlist_empty(&conn->idle_bounces))
-		err = add_bounce(conn);
-	while (!err && lmrs-- && lacks_lmrs(conn) && conn->lmr_count < conn->max_lmrs)
-		err = add_lmr(conn);
+		err = kdnfs_pools_add_bounce(conn);
+	while (!err && lmrs-- && kdnfs_pools_lack_lmrs(conn) && conn->lmr_count < conn->max_lmrs)
+		err = kdnfs_pools_add_lmr(conn);
 	return err;
 }
 
@@ -83,11 +83,14 @@ void kdnfs_pools_work(struct work_struct *work)
 {
 	struct kdnfs_conn *conn = container_of(work, struct kdnfs_conn, grow_work);
 	unsigned int scope = kdnfs_scope_begin(conn->xprt);
-	int err = grow(conn, READ_ONCE(conn->wants_bounce));
+	int err = kdnfs_pools_grow(conn, READ_ONCE(conn->wants_bounce));
 
 	kdnfs_scope_end(scope);
 
-	/* The sender has begun to wait for write space once it drops the lock. */
+	/*
+	 * kdnfs_call_reserve() queues this work and calls xprt_wait_for_buffer_space() in
+	 * one hold of queue_lock. Taking it here orders our wake-up after that wait.
+	 */
 	spin_lock(&conn->xprt->rpc.queue_lock);
 	if (err)
 		conn->growth_failed = get_jiffies_64();
@@ -110,7 +113,7 @@ int kdnfs_pools_check(struct kdnfs_conn *conn, bool bounce)
 
 	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
 
-	if (likely(!lacks_memory && !lacks_lmrs(conn)))
+	if (likely(!lacks_memory && !kdnfs_pools_lack_lmrs(conn)))
 		return 0;
 	if (conn->closed || (!lacks_memory && conn->lmr_count == conn->max_lmrs) ||
 	    get_jiffies_64() - conn->growth_failed < GROWTH_PAUSE)
@@ -121,8 +124,8 @@ int kdnfs_pools_check(struct kdnfs_conn *conn, bool bounce)
 	return -EINPROGRESS;
 }
 
-static int create_buffers(struct kdnfs_conn *conn, struct kdnfs_buffer *buffers,
-			  size_t count, size_t size, enum dma_data_direction direction)
+static int kdnfs_pools_create_buffers(struct kdnfs_conn *conn, struct kdnfs_buffer *buffers,
+				      size_t count, size_t size, enum dma_data_direction direction)
 {
 	struct kdnfs_buffer *buffer;
 	DAT_RETURN ret;
@@ -146,25 +149,26 @@ int kdnfs_pools_create(struct kdnfs_conn *conn)
 	unsigned int buckets = roundup_pow_of_two(conn->max_credits);
 	struct hlist_head *calls = kvcalloc(buckets, sizeof(*calls), GFP_KERNEL);
 
-	/* RPCs look for their calls at any time. */
+	/* kdnfs_call_try_abandon() can search the table at any time. */
 	spin_lock(&conn->xprt->rpc.queue_lock);
 	conn->calls = calls;
 	conn->nr_buckets = calls ? buckets : 0;
 	spin_unlock(&conn->xprt->rpc.queue_lock);
 
-	conn->receives = kvcalloc(kdnfs_receives(conn), sizeof(*conn->receives), GFP_KERNEL);
+	conn->receives = kvcalloc(kdnfs_conn_nr_receives(conn), sizeof(*conn->receives),
+				  GFP_KERNEL);
 	if (!calls || !conn->receives ||
 	    kfifo_alloc(&conn->idle_lmrs, conn->max_lmrs, GFP_KERNEL))
 		return -ENOMEM;
 
-	return create_buffers(conn, conn->sends, KDNFS_SENDS, conn->offer.send,
-			      DMA_TO_DEVICE) ?:
-	       create_buffers(conn, conn->receives, kdnfs_receives(conn),
-			      conn->offer.receive, DMA_FROM_DEVICE) ?:
-	       grow(conn, true);
+	return kdnfs_pools_create_buffers(conn, conn->sends, KDNFS_SENDS, conn->offer.send,
+					  DMA_TO_DEVICE) ?:
+	       kdnfs_pools_create_buffers(conn, conn->receives, kdnfs_conn_nr_receives(conn),
+					  conn->offer.receive, DMA_FROM_DEVICE) ?:
+	       kdnfs_pools_grow(conn, true);
 }
 
-static void free_calls(struct hlist_head *calls)
+static void kdnfs_pools_free_calls(struct hlist_head *calls)
 {
 	struct hlist_node *next;
 	struct kdnfs_call *call;
@@ -175,23 +179,23 @@ static void free_calls(struct hlist_head *calls)
 	}
 }
 
-/* The adapter is closed. */
+/* Call after kdnfs_conn_close_ia(), which undoes the DMA mappings. */
 void kdnfs_pools_destroy(struct kdnfs_conn *conn)
 {
 	struct hlist_node *bounce, *next;
 	unsigned int i;
 
 	for (i = 0; i < conn->nr_buckets; i++)
-		free_calls(&conn->calls[i]);
+		kdnfs_pools_free_calls(&conn->calls[i]);
 	kvfree(conn->calls);
-	free_calls(&conn->idle_calls);
+	kdnfs_pools_free_calls(&conn->idle_calls);
 	hlist_for_each_safe(bounce, next, &conn->idle_bounces)
 		kfree(bounce);
 	kfifo_free(&conn->idle_lmrs);
 
 	for (i = 0; i < KDNFS_SENDS; i++)
 		kfree(conn->sends[i].data);
-	for (i = 0; conn->receives && i < kdnfs_receives(conn); i++)
+	for (i = 0; conn->receives && i < kdnfs_conn_nr_receives(conn); i++)
 		kfree(conn->receives[i].data);
 	kvfree(conn->receives);
 }

@@ -11,7 +11,7 @@
 #define PROBE_AFTER	2
 #define GIVE_UP_AFTER	7
 
-static void send_probe(struct kdnfs_conn *conn)
+static void kdnfs_probe_send(struct kdnfs_conn *conn)
 {
 	/* Some iWARP adapters give key 0 a meaning of its own. */
 	static const DAT_RMR_TRIPLET nowhere = { .rmr_context = 1 };
@@ -19,7 +19,7 @@ static void send_probe(struct kdnfs_conn *conn)
 	WRITE_ONCE(conn->probing, true);
 	if (dat_ep_post_rdma_write(conn->ep, 0, NULL, (DAT_DTO_COOKIE){}, &nowhere,
 				   DAT_COMPLETION_DEFAULT_FLAG))
-		kdnfs_drop(conn->xprt, "a probe was refused");
+		kdnfs_xprt_force_disconnect(conn->xprt, "a probe was refused");
 }
 
 void kdnfs_probe_work(struct work_struct *work)
@@ -30,18 +30,18 @@ void kdnfs_probe_work(struct work_struct *work)
 	bool busy;
 
 	spin_lock(&rpc->queue_lock);
-	conn->watched = false;
+	conn->probe_armed = false;
 	busy = conn->in_flight && !conn->closed;
 	if (busy)
-		kdnfs_probe_watch(conn);
+		kdnfs_probe_arm(conn);
 	spin_unlock(&rpc->queue_lock);
 
 	if (!busy || events != conn->events_seen) {
 		conn->events_seen = events;
 		conn->silence = 0;
 	} else if (++conn->silence >= GIVE_UP_AFTER) {
-		kdnfs_drop(conn->xprt, "the server's adapter does not answer");
+		kdnfs_xprt_force_disconnect(conn->xprt, "the server's adapter does not answer");
 	} else if (conn->silence >= PROBE_AFTER && !READ_ONCE(conn->probing)) {
-		send_probe(conn);
+		kdnfs_probe_send(conn);
 	}
 }

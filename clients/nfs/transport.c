@@ -16,7 +16,7 @@ struct workqueue_struct *kdnfs_wq, *kdnfs_grow_wq;
 
 static struct xprt_class kdnfs_class;
 
-static void connect_worker(struct work_struct *work)
+static void kdnfs_xprt_connect_worker(struct work_struct *work)
 {
 	struct kdnfs_xprt *xprt =
 		container_of(work, struct kdnfs_xprt, connect_work.work);
@@ -25,7 +25,7 @@ static void connect_worker(struct work_struct *work)
 	int err;
 
 	xprt->last_attempt = get_jiffies_64();
-	err = kdnfs_connect(xprt);
+	err = kdnfs_conn_create(xprt);
 	if (!err) {
 		rpc->stat.connect_count++;
 		rpc->stat.connect_time += jiffies - rpc->stat.connect_start;
@@ -34,9 +34,9 @@ static void connect_worker(struct work_struct *work)
 	xprt_clear_connecting(rpc);
 	xprt_wake_pending_tasks(rpc, err ?: -EAGAIN);
 
-	/* Only now, since an attempt that timed out can be slow to end. */
+	/* After the wake-up, since dat_ia_close() can be slow if the attempt timed out. */
 	if (err) {
-		kdnfs_disconnect(xprt);
+		kdnfs_conn_destroy(xprt);
 		/* This changes the cookie, so no task blames the next attempt for this one. */
 		xprt_force_disconnect(rpc);
 	}
@@ -44,7 +44,7 @@ static void connect_worker(struct work_struct *work)
 	kdnfs_scope_end(scope);
 }
 
-static void kdnfs_start_connect(struct rpc_xprt *rpc, struct rpc_task *task)
+static void kdnfs_xprt_connect(struct rpc_xprt *rpc, struct rpc_task *task)
 {
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rpc);
 	/* From the start of the last attempt: after a slow one there is no need to pause. */
@@ -55,14 +55,14 @@ static void kdnfs_start_connect(struct rpc_xprt *rpc, struct rpc_task *task)
 	queue_delayed_work(kdnfs_wq, &xprt->connect_work, max_t(s64, delay, 0));
 }
 
-/* The RPCs are woken to be sent again only when their memory is safe. */
-static void kdnfs_close(struct rpc_xprt *rpc)
+/* xprt_disconnect_done() wakes RPCs to be sent again, so revoke their keys first. */
+static void kdnfs_xprt_close(struct rpc_xprt *rpc)
 {
-	kdnfs_disconnect(kdnfs_xprt(rpc));
+	kdnfs_conn_destroy(kdnfs_xprt(rpc));
 	xprt_disconnect_done(rpc);
 }
 
-static void free_xprt(struct kdnfs_xprt *xprt)
+static void kdnfs_xprt_free(struct kdnfs_xprt *xprt)
 {
 	struct hlist_node *buffer, *next;
 	unsigned int class;
@@ -74,19 +74,19 @@ static void free_xprt(struct kdnfs_xprt *xprt)
 	xprt_free(&xprt->rpc);
 }
 
-static void kdnfs_destroy(struct rpc_xprt *rpc)
+static void kdnfs_xprt_destroy(struct rpc_xprt *rpc)
 {
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rpc);
 
 	cancel_delayed_work_sync(&xprt->connect_work);
-	kdnfs_disconnect(xprt);
+	kdnfs_conn_destroy(xprt);
 	mutex_destroy(&xprt->closing);
-	free_xprt(xprt);
+	kdnfs_xprt_free(xprt);
 	module_put(THIS_MODULE);
 }
 
 /* Some callers leave the reply's pages for the transport to allocate. */
-static int fill_sparse_pages(struct xdr_buf *buf)
+static int kdnfs_alloc_sparse_pages(struct xdr_buf *buf)
 {
 	unsigned int i, count = PFN_UP(buf->page_base + buf->page_len);
 
@@ -100,18 +100,18 @@ static int fill_sparse_pages(struct xdr_buf *buf)
 }
 
 /* Runs after each encoding, before the RPC is queued for its reply. */
-static int kdnfs_prepare_request(struct rpc_rqst *rqst, struct xdr_buf *buf)
+static int kdnfs_xprt_prepare_request(struct rpc_rqst *rqst, struct xdr_buf *buf)
 {
 	if (buf != &rqst->rq_rcv_buf)
 		return 0;
 
 	/* The reply to an earlier encoding might not suit the new buffer. */
 	if (rqst->rq_ntrans)
-		kdnfs_abandon_call(rqst);
-	return buf->flags & XDRBUF_SPARSE_PAGES ? fill_sparse_pages(buf) : 0;
+		kdnfs_call_abandon(rqst);
+	return buf->flags & XDRBUF_SPARSE_PAGES ? kdnfs_alloc_sparse_pages(buf) : 0;
 }
 
-static int kdnfs_send_request(struct rpc_rqst *rqst)
+static int kdnfs_xprt_send_request(struct rpc_rqst *rqst)
 {
 	struct kdnfs_conn *conn = kdnfs_xprt(rqst->rq_xprt)->conn;
 
@@ -119,7 +119,7 @@ static int kdnfs_send_request(struct rpc_rqst *rqst)
 		return -ENOTCONN;
 	if (IS_ENABLED(CONFIG_SUNRPC_BACKCHANNEL) && bc_prealloc(rqst))
 		return kdnfs_bc_send_reply(conn, rqst);
-	return kdnfs_send_call(conn, rqst);
+	return kdnfs_call_send(conn, rqst);
 }
 
 /*
@@ -127,7 +127,7 @@ static int kdnfs_send_request(struct rpc_rqst *rqst)
  * unnoticed in an outage. It would then time out as soon as it is sent, and take the
  * new connection with it.
  */
-static void kdnfs_wait_for_reply(struct rpc_task *task)
+static void kdnfs_xprt_wait_for_reply(struct rpc_task *task)
 {
 	struct rpc_rqst *rqst = task->tk_rqstp;
 	unsigned long due = jiffies + rqst->rq_timeout;
@@ -138,15 +138,15 @@ static void kdnfs_wait_for_reply(struct rpc_task *task)
 }
 
 /* A call that got no reply has lost its credit, so start afresh. */
-static void kdnfs_timer(struct rpc_xprt *rpc, struct rpc_task *task)
+static void kdnfs_xprt_timer(struct rpc_xprt *rpc, struct rpc_task *task)
 {
 	if (task->tk_rqstp->rq_connect_cookie == READ_ONCE(rpc->connect_cookie))
-		kdnfs_drop(kdnfs_xprt(rpc), "an RPC timed out");
-	kdnfs_abandon_call(task->tk_rqstp);
+		kdnfs_xprt_force_disconnect(kdnfs_xprt(rpc), "an RPC timed out");
+	kdnfs_call_abandon(task->tk_rqstp);
 }
 
 /* The buffer has KDNFS_XDR_SIZE << class bytes. */
-static unsigned int buf_class(const struct rpc_rqst *rqst)
+static unsigned int kdnfs_xprt_buf_class(const struct rpc_rqst *rqst)
 {
 	return fls((rqst->rq_callsize + rqst->rq_rcvsize - 1) / KDNFS_XDR_SIZE);
 }
@@ -155,11 +155,11 @@ static unsigned int buf_class(const struct rpc_rqst *rqst)
  * Buffers of the usual sizes are kept, and there is one of each from the start. So
  * writeback needs no memory for them, and no RPC pays for the clearing of one.
  */
-static int kdnfs_buf_alloc(struct rpc_task *task)
+static int kdnfs_xprt_buf_alloc(struct rpc_task *task)
 {
 	struct rpc_rqst *rqst = task->tk_rqstp;
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rqst->rq_xprt);
-	unsigned int class = buf_class(rqst);
+	unsigned int class = kdnfs_xprt_buf_class(rqst);
 	struct hlist_node *buffer = NULL;
 
 	spin_lock(&xprt->rpc.reserve_lock);
@@ -176,14 +176,14 @@ static int kdnfs_buf_alloc(struct rpc_task *task)
 	return 0;
 }
 
-static void kdnfs_buf_free(struct rpc_task *task)
+static void kdnfs_xprt_buf_free(struct rpc_task *task)
 {
 	struct rpc_rqst *rqst = task->tk_rqstp;
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rqst->rq_xprt);
-	unsigned int class = buf_class(rqst);
+	unsigned int class = kdnfs_xprt_buf_class(rqst);
 
 	if (!rqst->rq_reply_bytes_recvd)
-		kdnfs_abandon_call(rqst);
+		kdnfs_call_abandon(rqst);
 
 	if (class >= KDNFS_XDR_CLASSES) {
 		kfree(rqst->rq_buffer);
@@ -194,7 +194,7 @@ static void kdnfs_buf_free(struct rpc_task *task)
 	spin_unlock(&xprt->rpc.reserve_lock);
 }
 
-static int stock_buffers(struct kdnfs_xprt *xprt)
+static int kdnfs_xprt_alloc_buffers(struct kdnfs_xprt *xprt)
 {
 	struct hlist_node *buffer;
 	unsigned int class;
@@ -208,7 +208,7 @@ static int stock_buffers(struct kdnfs_xprt *xprt)
 	return 0;
 }
 
-static void kdnfs_set_port(struct rpc_xprt *rpc, unsigned short port)
+static void kdnfs_xprt_set_port(struct rpc_xprt *rpc, unsigned short port)
 {
 	struct kdnfs_xprt *xprt = kdnfs_xprt(rpc);
 
@@ -218,7 +218,7 @@ static void kdnfs_set_port(struct rpc_xprt *rpc, unsigned short port)
 }
 
 /* The columns are those that nfs-utils knows for "rdma"; 0 where none fits. */
-static void kdnfs_print_stats(struct rpc_xprt *rpc, struct seq_file *seq)
+static void kdnfs_xprt_print_stats(struct rpc_xprt *rpc, struct seq_file *seq)
 {
 	const struct kdnfs_stats *stats = &kdnfs_xprt(rpc)->stats;
 	unsigned long idle = xprt_connected(rpc) ? jiffies - rpc->last_used : 0;
@@ -238,14 +238,14 @@ static void kdnfs_print_stats(struct rpc_xprt *rpc, struct seq_file *seq)
 		   stats->local_invalidations, stats->send_queue_waits);
 }
 
-/* The count lets sunrpc's senders and connect_worker() use the emergency reserve. */
-static int kdnfs_enable_swap(struct rpc_xprt *rpc)
+/* The count lets sunrpc's senders and kdnfs_xprt_connect_worker() use the emergency reserve. */
+static int kdnfs_xprt_enable_swap(struct rpc_xprt *rpc)
 {
 	atomic_inc(&rpc->swapper);
 	return 0;
 }
 
-static void kdnfs_disable_swap(struct rpc_xprt *rpc)
+static void kdnfs_xprt_disable_swap(struct rpc_xprt *rpc)
 {
 	atomic_dec_if_positive(&rpc->swapper);
 }
@@ -260,19 +260,19 @@ static const struct rpc_xprt_ops kdnfs_ops = {
 	.alloc_slot		= xprt_alloc_slot,
 	.free_slot		= xprt_free_slot,
 	.rpcbind		= rpcb_getport_async,
-	.set_port		= kdnfs_set_port,
-	.connect		= kdnfs_start_connect,
-	.buf_alloc		= kdnfs_buf_alloc,
-	.buf_free		= kdnfs_buf_free,
-	.prepare_request	= kdnfs_prepare_request,
-	.send_request		= kdnfs_send_request,
-	.wait_for_reply_request	= kdnfs_wait_for_reply,
-	.timer			= kdnfs_timer,
-	.close			= kdnfs_close,
-	.destroy		= kdnfs_destroy,
-	.print_stats		= kdnfs_print_stats,
-	.enable_swap		= kdnfs_enable_swap,
-	.disable_swap		= kdnfs_disable_swap,
+	.set_port		= kdnfs_xprt_set_port,
+	.connect		= kdnfs_xprt_connect,
+	.buf_alloc		= kdnfs_xprt_buf_alloc,
+	.buf_free		= kdnfs_xprt_buf_free,
+	.prepare_request	= kdnfs_xprt_prepare_request,
+	.send_request		= kdnfs_xprt_send_request,
+	.wait_for_reply_request	= kdnfs_xprt_wait_for_reply,
+	.timer			= kdnfs_xprt_timer,
+	.close			= kdnfs_xprt_close,
+	.destroy		= kdnfs_xprt_destroy,
+	.print_stats		= kdnfs_xprt_print_stats,
+	.enable_swap		= kdnfs_xprt_enable_swap,
+	.disable_swap		= kdnfs_xprt_disable_swap,
 	.inject_disconnect	= xprt_force_disconnect,
 #ifdef CONFIG_SUNRPC_BACKCHANNEL
 	.bc_setup		= kdnfs_bc_setup,
@@ -288,7 +288,7 @@ static const struct rpc_timeout default_timeout = {
 	.to_maxval = 60 * HZ,
 };
 
-static int set_address(struct kdnfs_xprt *xprt, const struct xprt_create *args)
+static int kdnfs_xprt_set_address(struct kdnfs_xprt *xprt, const struct xprt_create *args)
 {
 	const struct sockaddr_in6 *in6 = (void *)args->dstaddr;
 	const struct sockaddr_in *in = (void *)args->dstaddr;
@@ -304,7 +304,7 @@ static int set_address(struct kdnfs_xprt *xprt, const struct xprt_create *args)
 
 	memcpy(&xprt->rpc.addr, args->dstaddr, args->addrlen);
 	xprt->rpc.addrlen = args->addrlen;
-	kdnfs_set_port(&xprt->rpc, port);
+	kdnfs_xprt_set_port(&xprt->rpc, port);
 	if (port)
 		xprt_set_bound(&xprt->rpc);
 
@@ -322,7 +322,7 @@ static int set_address(struct kdnfs_xprt *xprt, const struct xprt_create *args)
 	return 0;
 }
 
-static struct rpc_xprt *kdnfs_setup(struct xprt_create *args)
+static struct rpc_xprt *kdnfs_xprt_setup(struct xprt_create *args)
 {
 	sa_family_t family = args->dstaddr->sa_family;
 	unsigned int slots = READ_ONCE(kdnfs_slots);
@@ -349,14 +349,14 @@ static struct rpc_xprt *kdnfs_setup(struct xprt_create *args)
 	rpc->idle_timeout = IDLE_TIMEOUT;
 
 	xprt = kdnfs_xprt(rpc);
-	if (set_address(xprt, args) || stock_buffers(xprt)) {
-		free_xprt(xprt);
+	if (kdnfs_xprt_set_address(xprt, args) || kdnfs_xprt_alloc_buffers(xprt)) {
+		kdnfs_xprt_free(xprt);
 		return ERR_PTR(-ENOMEM);
 	}
 	xprt->thresholds = kdnfs_decode_private(NULL, 0, NULL);
 	mutex_init(&xprt->closing);
-	init_waitqueue_head(&xprt->windows_shut);
-	INIT_DELAYED_WORK(&xprt->connect_work, connect_worker);
+	init_waitqueue_head(&xprt->chunks_revoked);
+	INIT_DELAYED_WORK(&xprt->connect_work, kdnfs_xprt_connect_worker);
 
 	/* sunrpc holds a reference for as long as this call takes. */
 	__module_get(THIS_MODULE);
@@ -367,7 +367,7 @@ static struct rpc_xprt *kdnfs_setup(struct xprt_create *args)
 static struct xprt_class kdnfs_class = {
 	.list	= LIST_HEAD_INIT(kdnfs_class.list),
 	.ident	= XPRT_TRANSPORT_RDMA,
-	.setup	= kdnfs_setup,
+	.setup	= kdnfs_xprt_setup,
 	.owner	= THIS_MODULE,
 	.name	= "rdma (kDAPL)",
 	.netid	= { RPCBIND_NETID_RDMA, RPCBIND_NETID_RDMA6, "" },
@@ -391,7 +391,7 @@ static int __init kdnfs_init(void)
 		goto destroy_grow_wq;
 	}
 
-	/* Only now, since rpcrdma has files of the same names. */
+	/* After the registration, which excludes rpcrdma: it has sysctls of the same names. */
 	err = kdnfs_sysctl_init();
 	if (!err)
 		return 0;

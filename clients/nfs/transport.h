@@ -7,14 +7,15 @@
  * and mapping at once, and the next connection finds whichever device then
  * leads to the server.
  *
- * Four parties work on a connection, all in process context:
+ * Four kinds of thread use a connection, all in process context:
  *
- *  - the sender, who holds XPRT_LOCKED, as do connect and close;
- *  - the upcall, of which one runs at a time;
- *  - RPC tasks that give up on their calls;
+ *  - the sender, which is kdnfs_xprt_send_request() under XPRT_LOCKED; connect
+ *    and close hold XPRT_LOCKED too;
+ *  - kdnfs_conn_upcall(), of which one runs at a time;
+ *  - RPC tasks in kdnfs_call_abandon();
  *  - the workers of pool.c and probe.c, which end before the connection is freed.
  *
- * What they share is under the transport's queue_lock.
+ * rpc_xprt.queue_lock protects the state that they share.
  */
 #ifndef _KDNFS_TRANSPORT_H
 #define _KDNFS_TRANSPORT_H
@@ -58,14 +59,14 @@
 /* No RPC has a large payload in both directions. */
 #define KDNFS_CALL_PIECES	(KDNFS_PAYLOAD_PAGES + 30)
 
-/* A message buffer, mapped for good. */
+/* A message buffer, DMA-mapped for the life of the connection. */
 struct kdnfs_buffer {
 	__be32 *data;
 	struct dat_mapping mapping;
 };
 
-/* Memory of an RPC that is open to the server: a chunk, and what backs it. */
-struct kdnfs_window {
+/* A chunk as it goes on the wire, with the DMA mapping and the LMRs behind it. */
+struct kdnfs_mapped_chunk {
 	struct kdnfs_chunk chunk;
 	DAT_LMR_HANDLE lmrs[KDNFS_CHUNK_SEGMENTS];
 	struct scatterlist *sgl;
@@ -74,18 +75,18 @@ struct kdnfs_window {
 
 /*
  * One transmission of an RPC. It holds a credit until its reply has come and
- * its windows are shut, even if the RPC ends sooner.
+ * its chunks are invalidated, even if the RPC ends sooner.
  */
 struct kdnfs_call {
 	struct hlist_node node;
 	__be32 xid;
 	bool abandoned;
-	struct kdnfs_window source;
-	struct kdnfs_window sink;
+	struct kdnfs_mapped_chunk source;
+	struct kdnfs_mapped_chunk sink;
 	/* Backs the sink in place of the RPC's memory, or is NULL */
 	void *bounce;
 
-	/* The reply, while it waits for the windows to shut */
+	/* The reply, while it waits for the chunks' invalidation */
 	struct kdnfs_buffer *received;
 	struct kdnfs_reply reply;
 	int status;
@@ -106,26 +107,26 @@ struct kdnfs_conn {
 	unsigned int chunk_segments;
 	unsigned int max_credits;
 	unsigned int max_lmrs;
-	/* sunrpc's name for this connection */
+	/* rpc_xprt.connect_cookie at the time of the connect */
 	unsigned int cookie;
 	struct completion attempt_over;
 	int attempt_error;
 
-	/* The sender's */
+	/* Under XPRT_LOCKED */
 	u32 posts;
 	u32 sent;
 	u32 last_signalled;
 
-	/* The upcall's */
+	/* Once connected, written only by kdnfs_conn_upcall() */
 	unsigned int receives_posted;
 	unsigned int events;
 
-	/* pool.c's, written under queue_lock */
+	/* For kdnfs_pools_work(); written under queue_lock */
 	struct work_struct grow_work;
 	u64 growth_failed;
 	bool wants_bounce;
 
-	/* probe.c's, but the upcall clears @probing */
+	/* Written by kdnfs_probe_work(), but kdnfs_conn_upcall() clears @probing */
 	struct delayed_work probe_work;
 	unsigned int events_seen;
 	unsigned int silence;
@@ -133,7 +134,7 @@ struct kdnfs_conn {
 
 	/* Under queue_lock, but the sender takes from @idle_lmrs without it */
 	bool closed;
-	bool watched;
+	bool probe_armed;
 	u32 posts_done;
 	u32 sent_done;
 	unsigned int credits;
@@ -172,9 +173,9 @@ struct kdnfs_xprt {
 	struct rpc_xprt rpc;
 	/* Changed under XPRT_LOCKED and queue_lock; cleared under @closing too. */
 	struct kdnfs_conn *conn;
-	/* Makes a second closer of the adapter wait for the first. */
+	/* Serializes kdnfs_conn_close_ia(), so that no caller returns before the IA is closed. */
 	struct mutex closing;
-	wait_queue_head_t windows_shut;
+	wait_queue_head_t chunks_revoked;
 	struct delayed_work connect_work;
 	/* Those of the latest connection */
 	struct kdnfs_thresholds thresholds;
@@ -183,8 +184,8 @@ struct kdnfs_xprt {
 
 	/* Under XPRT_LOCKED: when the last attempt to connect began, and why it failed */
 	u64 last_attempt;
-	const char *trouble;
-	int trouble_err;
+	const char *cause;
+	int cause_err;
 
 	/* Under reserve_lock: buffers that no RPC has, of KDNFS_XDR_SIZE << index bytes */
 	struct hlist_head idle_xdr[KDNFS_XDR_CLASSES];
@@ -199,12 +200,12 @@ static inline struct kdnfs_xprt *kdnfs_xprt(struct rpc_xprt *rpc)
 	return container_of(rpc, struct kdnfs_xprt, rpc);
 }
 
-static inline bool kdnfs_call_has_windows(const struct kdnfs_call *call)
+static inline bool kdnfs_call_has_chunks(const struct kdnfs_call *call)
 {
 	return call->source.chunk.kind || call->sink.chunk.kind;
 }
 
-static inline unsigned int kdnfs_receives(const struct kdnfs_conn *conn)
+static inline unsigned int kdnfs_conn_nr_receives(const struct kdnfs_conn *conn)
 {
 	return conn->max_credits + KDNFS_SPARE_RECEIVES;
 }
@@ -246,51 +247,53 @@ void kdnfs_pools_work(struct work_struct *work);
 /* probe.c */
 void kdnfs_probe_work(struct work_struct *work);
 
-/* Under queue_lock, when a call is in flight */
-static inline void kdnfs_probe_watch(struct kdnfs_conn *conn)
+/* Starts the probe timer, for a call in flight. */
+static inline void kdnfs_probe_arm(struct kdnfs_conn *conn)
 {
-	if (likely(conn->watched))
+	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
+
+	if (likely(conn->probe_armed))
 		return;
-	conn->watched = true;
+	conn->probe_armed = true;
 	queue_delayed_work(kdnfs_wq, &conn->probe_work, HZ);
 }
 
 /* connection.c */
-int kdnfs_connect(struct kdnfs_xprt *xprt);
-void kdnfs_close_adapter(struct kdnfs_conn *conn);
-void kdnfs_disconnect(struct kdnfs_xprt *xprt);
-int kdnfs_drop(struct kdnfs_xprt *xprt, const char *why);
-DAT_RETURN kdnfs_post_receive(struct kdnfs_conn *conn,
-			      struct kdnfs_buffer *buffer);
-bool kdnfs_can_post(struct kdnfs_conn *conn);
-int kdnfs_post_send(struct kdnfs_conn *conn, size_t len);
+int kdnfs_conn_create(struct kdnfs_xprt *xprt);
+void kdnfs_conn_close_ia(struct kdnfs_conn *conn);
+void kdnfs_conn_destroy(struct kdnfs_xprt *xprt);
+int kdnfs_xprt_force_disconnect(struct kdnfs_xprt *xprt, const char *why);
+DAT_RETURN kdnfs_conn_post_receive(struct kdnfs_conn *conn,
+				   struct kdnfs_buffer *buffer);
+bool kdnfs_conn_can_post(struct kdnfs_conn *conn);
+int kdnfs_conn_post_send(struct kdnfs_conn *conn, size_t len);
 
-/* The buffer that kdnfs_post_send() will send next */
-static inline struct kdnfs_buffer *kdnfs_send_buffer(struct kdnfs_conn *conn)
+/* The buffer that kdnfs_conn_post_send() will send next */
+static inline struct kdnfs_buffer *kdnfs_conn_send_buffer(struct kdnfs_conn *conn)
 {
 	return &conn->sends[conn->sent % KDNFS_SENDS];
 }
 
-/* window.c */
-int kdnfs_windows_map(struct kdnfs_conn *conn, struct kdnfs_call *call,
-		      struct rpc_rqst *rqst);
-int kdnfs_windows_open(struct kdnfs_conn *conn, struct kdnfs_call *call);
-int kdnfs_windows_shut(struct kdnfs_conn *conn, struct kdnfs_call *call,
-		       const DAT_RMR_CONTEXT *invalidated);
-void kdnfs_windows_unmap(struct kdnfs_conn *conn, struct kdnfs_call *call);
-void kdnfs_windows_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call);
+/* chunk.c */
+int kdnfs_chunks_map(struct kdnfs_conn *conn, struct kdnfs_call *call,
+		     struct rpc_rqst *rqst);
+int kdnfs_chunks_register(struct kdnfs_conn *conn, struct kdnfs_call *call);
+int kdnfs_chunks_invalidate(struct kdnfs_conn *conn, struct kdnfs_call *call,
+			    const DAT_RMR_CONTEXT *invalidated);
+void kdnfs_chunks_unmap(struct kdnfs_conn *conn, struct kdnfs_call *call);
+void kdnfs_chunks_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call);
 
 /* call.c */
-int kdnfs_send_call(struct kdnfs_conn *conn, struct rpc_rqst *rqst);
-struct kdnfs_call *kdnfs_find_call(struct kdnfs_conn *conn, __be32 xid);
-void kdnfs_retire_call(struct kdnfs_conn *conn, struct kdnfs_call *call);
-void kdnfs_abandon_call(struct rpc_rqst *rqst);
-void kdnfs_fail_rpc(struct rpc_rqst *rqst);
+int kdnfs_call_send(struct kdnfs_conn *conn, struct rpc_rqst *rqst);
+struct kdnfs_call *kdnfs_call_find(struct kdnfs_conn *conn, __be32 xid);
+void kdnfs_call_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call);
+void kdnfs_call_abandon(struct rpc_rqst *rqst);
+void kdnfs_rqst_fail(struct rpc_rqst *rqst);
 
 /* reply.c */
-void kdnfs_receive(struct kdnfs_conn *conn,
-		   const DAT_DTO_COMPLETION_EVENT_DATA *dto);
-void kdnfs_finish_call(struct kdnfs_conn *conn, struct kdnfs_call *call);
+void kdnfs_conn_receive(struct kdnfs_conn *conn,
+			const DAT_DTO_COMPLETION_EVENT_DATA *dto);
+void kdnfs_call_complete(struct kdnfs_conn *conn, struct kdnfs_call *call);
 
 /* backchannel.c */
 int kdnfs_bc_setup(struct rpc_xprt *rpc, unsigned int count);

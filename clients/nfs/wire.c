@@ -22,7 +22,7 @@ void kdnfs_encode_private(struct rpcrdma_connect_private *data,
 	};
 }
 
-static unsigned int threshold(u8 peer_size, unsigned int ours)
+static unsigned int kdnfs_decode_threshold(u8 peer_size, unsigned int ours)
 {
 	return min(rpcrdma_decode_buffer_size(peer_size), ours);
 }
@@ -38,8 +38,9 @@ struct kdnfs_thresholds kdnfs_decode_private(const void *data, size_t len,
 		if (peer->cp_magic == rpcrdma_cmp_magic &&
 		    peer->cp_version == RPCRDMA_CMP_VERSION)
 			return (struct kdnfs_thresholds){
-				.send = threshold(peer->cp_recv_size, offer->send),
-				.receive = threshold(peer->cp_send_size, offer->receive),
+				.send = kdnfs_decode_threshold(peer->cp_recv_size, offer->send),
+				.receive = kdnfs_decode_threshold(peer->cp_send_size,
+								  offer->receive),
 			};
 	}
 	return (struct kdnfs_thresholds){
@@ -49,21 +50,21 @@ struct kdnfs_thresholds kdnfs_decode_private(const void *data, size_t len,
 	};
 }
 
-static __be32 *encode_segment(__be32 *p, const DAT_RMR_TRIPLET *segment)
+static __be32 *kdnfs_encode_segment(__be32 *p, const DAT_RMR_TRIPLET *segment)
 {
 	return xdr_encode_rdma_segment(p, segment->rmr_context,
 				       segment->segment_length,
 				       segment->virtual_address);
 }
 
-static __be32 *encode_sink(__be32 *p, const struct kdnfs_chunk *sink)
+static __be32 *kdnfs_encode_sink(__be32 *p, const struct kdnfs_chunk *sink)
 {
 	unsigned int i;
 
 	*p++ = xdr_one;
 	*p++ = cpu_to_be32(sink->count);
 	for (i = 0; i < sink->count; i++)
-		p = encode_segment(p, &sink->segments[i]);
+		p = kdnfs_encode_segment(p, &sink->segments[i]);
 	return p;
 }
 
@@ -83,16 +84,16 @@ size_t kdnfs_encode_header(__be32 *header, __be32 xid, u32 credits,
 	for (i = 0; i < source->count; i++) {
 		*p++ = xdr_one;
 		*p++ = cpu_to_be32(source->position);
-		p = encode_segment(p, &source->segments[i]);
+		p = kdnfs_encode_segment(p, &source->segments[i]);
 	}
 	*p++ = xdr_zero;
 
 	if (sink->kind == KDNFS_CHUNK_PAYLOAD)
-		p = encode_sink(p, sink);
+		p = kdnfs_encode_sink(p, sink);
 	*p++ = xdr_zero;
 
 	if (sink->kind == KDNFS_CHUNK_MESSAGE)
-		p = encode_sink(p, sink);
+		p = kdnfs_encode_sink(p, sink);
 	else
 		*p++ = xdr_zero;
 
@@ -117,7 +118,7 @@ struct decoder {
 	bool bad;
 };
 
-static u32 take_word(struct decoder *in)
+static u32 kdnfs_decode_u32(struct decoder *in)
 {
 	if (in->left < XDR_UNIT) {
 		in->bad = true;
@@ -127,9 +128,9 @@ static u32 take_word(struct decoder *in)
 	return be32_to_cpup(in->next++);
 }
 
-static bool take_bool(struct decoder *in)
+static bool kdnfs_decode_bool(struct decoder *in)
 {
-	u32 word = take_word(in);
+	u32 word = kdnfs_decode_u32(in);
 
 	in->bad |= word > 1;
 	return word == 1;
@@ -139,10 +140,10 @@ static bool take_bool(struct decoder *in)
  * The server returns the sink with the lengths that it wrote. Their sum, which
  * is the result, must describe the start of the sink with no hole in it.
  */
-static u32 take_sink(struct decoder *in, const struct kdnfs_chunk *sink,
-		     enum kdnfs_chunk_kind kind)
+static u32 kdnfs_decode_sink(struct decoder *in, const struct kdnfs_chunk *sink,
+			     enum kdnfs_chunk_kind kind)
 {
-	u32 count = take_word(in), placed = 0, offered = 0, i;
+	u32 count = kdnfs_decode_u32(in), placed = 0, offered = 0, i;
 
 	if (sink->kind != kind || count > sink->count) {
 		in->bad = true;
@@ -150,12 +151,12 @@ static u32 take_sink(struct decoder *in, const struct kdnfs_chunk *sink,
 	}
 	for (i = 0; i < count; i++) {
 		const DAT_RMR_TRIPLET *segment = &sink->segments[i];
-		u32 handle = take_word(in);
-		u32 length = take_word(in);
+		u32 handle = kdnfs_decode_u32(in);
+		u32 length = kdnfs_decode_u32(in);
 
 		/* The offset tells us nothing. */
-		take_word(in);
-		take_word(in);
+		kdnfs_decode_u32(in);
+		kdnfs_decode_u32(in);
 
 		if (length && (handle != segment->rmr_context ||
 			       length > segment->segment_length ||
@@ -167,9 +168,9 @@ static u32 take_sink(struct decoder *in, const struct kdnfs_chunk *sink,
 	return placed;
 }
 
-static int take_error(struct decoder *in)
+static int kdnfs_decode_error(struct decoder *in)
 {
-	switch (take_word(in)) {
+	switch (kdnfs_decode_u32(in)) {
 	case ERR_VERS:
 		return -EPROTONOSUPPORT;
 	case ERR_CHUNK:
@@ -196,23 +197,23 @@ int kdnfs_decode_reply(__be32 *message, size_t len,
 	struct decoder in = { .next = message, .left = len };
 	u32 xid, version, procedure, payload = 0, whole = 0;
 
-	xid = take_word(&in);
-	version = take_word(&in);
-	reply->credits = take_word(&in);
-	procedure = take_word(&in);
+	xid = kdnfs_decode_u32(&in);
+	version = kdnfs_decode_u32(&in);
+	reply->credits = kdnfs_decode_u32(&in);
+	procedure = kdnfs_decode_u32(&in);
 	if (procedure == RDMA_ERROR)
-		return take_error(&in);
+		return kdnfs_decode_error(&in);
 
 	/* A reply has no Read list, and we offer one Write chunk at most. */
-	if (version != RPCRDMA_VERSION || take_bool(&in))
+	if (version != RPCRDMA_VERSION || kdnfs_decode_bool(&in))
 		return -EBADMSG;
-	if (take_bool(&in)) {
-		payload = take_sink(&in, sink, KDNFS_CHUNK_PAYLOAD);
-		if (take_bool(&in))
+	if (kdnfs_decode_bool(&in)) {
+		payload = kdnfs_decode_sink(&in, sink, KDNFS_CHUNK_PAYLOAD);
+		if (kdnfs_decode_bool(&in))
 			return -EBADMSG;
 	}
-	if (take_bool(&in))
-		whole = take_sink(&in, sink, KDNFS_CHUNK_MESSAGE);
+	if (kdnfs_decode_bool(&in))
+		whole = kdnfs_decode_sink(&in, sink, KDNFS_CHUNK_MESSAGE);
 	if (in.bad)
 		return -EBADMSG;
 
@@ -228,7 +229,7 @@ int kdnfs_decode_reply(__be32 *message, size_t len,
 	reply->placed = payload;
 	reply->body = in.next;
 	reply->body_len = in.left;
-	if (take_word(&in) != xid || take_word(&in) != RPC_REPLY)
+	if (kdnfs_decode_u32(&in) != xid || kdnfs_decode_u32(&in) != RPC_REPLY)
 		return -EBADMSG;
 	return 0;
 }
