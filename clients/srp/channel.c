@@ -6,7 +6,7 @@
 
 #include "channel.h"
 
-/* On siw each is a race with the target, and a lost one ends at once. */
+/* On siw a login can fail at once with -EAGAIN; see ksrp_channel_login_result(). */
 #define LOGIN_ATTEMPTS	30
 
 /* For IUs other than commands, whose slots the provider frees in batches */
@@ -15,7 +15,7 @@
 /* RDMA Reads that the target may have outstanding */
 #define TARGET_READS	4
 
-static size_t buffers_size(const struct ksrp_channel *ch)
+static size_t ksrp_channel_buffers_size(const struct ksrp_channel *ch)
 {
 	return struct_size(ch->buffers, commands,
 			   ch->shape->depth + ksrp_shape_receives(ch->shape));
@@ -32,7 +32,7 @@ struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost, const struct k
 	ch->shape = shape;
 	ch->keys = kvcalloc(ksrp_shape_keys(shape), sizeof(*ch->keys), GFP_KERNEL);
 	/* Being contiguous, they need no key. */
-	ch->buffers = kzalloc(buffers_size(ch), GFP_KERNEL | __GFP_NOWARN);
+	ch->buffers = kzalloc(ksrp_channel_buffers_size(ch), GFP_KERNEL | __GFP_NOWARN);
 	if (!ch->keys || !ch->buffers) {
 		ksrp_channel_destroy(ch);
 		return NULL;
@@ -75,22 +75,22 @@ void ksrp_channel_fail(struct ksrp_channel *ch, const char *format, ...)
 }
 
 /* -EAGAIN means that another attempt may well succeed. */
-static int login_outcome(struct ksrp_channel *ch, const DAT_EVENT *event)
+static int ksrp_channel_login_result(struct ksrp_channel *ch, const DAT_EVENT *event)
 {
 	const DAT_CONNECTION_EVENT_DATA *peer = &event->event_data.connect_event_data;
 
 	switch (event->event_number) {
 	case DAT_CONNECTION_EVENT_ESTABLISHED:
-		return ksrp_decode_grant(peer->private_data, peer->private_data_size,
-					 &ch->shape->terms, &ch->grant, &ch->login_cause);
+		return ksrp_decode_login_rsp(peer->private_data, peer->private_data_size,
+					     &ch->shape->terms, &ch->login_rsp, &ch->login_cause);
 	case DAT_CONNECTION_EVENT_PEER_REJECTED:
 	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
 		if (dat_event_reject_reason(event) == DAT_REJECT_STALE_CONNECTION) {
 			ch->login_cause = "the target clings to an old connection";
 			return -EAGAIN;
 		}
-		return ksrp_decode_refusal(peer->private_data, peer->private_data_size,
-					   &ch->login_cause);
+		return ksrp_decode_login_rej(peer->private_data, peer->private_data_size,
+					     &ch->login_cause);
 	case DAT_CONNECTION_EVENT_TIMED_OUT:
 		ch->login_cause = "the target does not answer";
 		return -ETIMEDOUT;
@@ -112,10 +112,11 @@ static int login_outcome(struct ksrp_channel *ch, const DAT_EVENT *event)
 	}
 }
 
-static void connection_event(struct ksrp_channel *ch, const DAT_EVENT *event)
+static void ksrp_channel_connection_event(struct ksrp_channel *ch, const DAT_EVENT *event)
 {
+	lockdep_assert_held(&ch->lock);
 	if (ch->state == KSRP_LOGGING_IN) {
-		ch->login_err = login_outcome(ch, event);
+		ch->login_err = ksrp_channel_login_result(ch, event);
 		ch->state = ch->login_err ? KSRP_DOWN : KSRP_LIVE;
 		wake_up(&ch->wait);
 	} else if (event->event_number == DAT_CONNECTION_EVENT_DISCONNECTED) {
@@ -125,7 +126,7 @@ static void connection_event(struct ksrp_channel *ch, const DAT_EVENT *event)
 	}
 }
 
-static void upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
+static void ksrp_channel_upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
 {
 	const DAT_DTO_COMPLETION_EVENT_DATA *dto = &event->event_data.dto_completion_event_data;
 	struct ksrp_channel *ch = instance;
@@ -133,13 +134,13 @@ static void upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
 	/* A failed transfer needs no handling: a connection event follows it. */
 	spin_lock_bh(&ch->lock);
 	if (event->event_number != DAT_DTO_COMPLETION_EVENT)
-		connection_event(ch, event);
+		ksrp_channel_connection_event(ch, event);
 	else if (dto->status == DAT_DTO_SUCCESS && ch->state == KSRP_LIVE)
 		ksrp_task_event(ch, dto);
 	spin_unlock_bh(&ch->lock);
 }
 
-static DAT_RETURN create_memory(struct ksrp_channel *ch, DAT_PZ_HANDLE pz)
+static DAT_RETURN ksrp_channel_create_memory(struct ksrp_channel *ch, DAT_PZ_HANDLE pz)
 {
 	DAT_REGION_DESCRIPTION region = { .for_va = ch->buffers };
 	DAT_LMR_HANDLE lmr;
@@ -149,8 +150,8 @@ static DAT_RETURN create_memory(struct ksrp_channel *ch, DAT_PZ_HANDLE pz)
 	if (ret)
 		return ret;
 
-	ret = dat_lmr_kcreate(ch->ia, DAT_MEM_TYPE_VIRTUAL, region, buffers_size(ch), pz,
-			      DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG,
+	ret = dat_lmr_kcreate(ch->ia, DAT_MEM_TYPE_VIRTUAL, region, ksrp_channel_buffers_size(ch),
+			      pz, DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG,
 			      DAT_VA_TYPE_VA, DAT_MEM_OPTIMIZE_DONT_CARE, &lmr,
 			      &ch->buffers_context, NULL, NULL, NULL);
 	return ret ?: ksrp_keys_create(ch, pz);
@@ -159,7 +160,10 @@ static DAT_RETURN create_memory(struct ksrp_channel *ch, DAT_PZ_HANDLE pz)
 /* Whatever this makes, even if it fails, is freed by closing @ia. */
 int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector)
 {
-	const DAT_UPCALL_OBJECT handler = { .instance_data = ch, .upcall_func = upcall };
+	const DAT_UPCALL_OBJECT handler = {
+		.instance_data = ch,
+		.upcall_func = ksrp_channel_upcall,
+	};
 	const struct ksrp_shape *shape = ch->shape;
 	const char retries[] = { '0' + shape->retry_count, '\0' };
 	char port[sizeof("65535")];
@@ -190,7 +194,7 @@ int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector)
 	ch->polling = false;
 	ret = dat_pz_create(ia, &pz);
 	if (!ret)
-		ret = create_memory(ch, pz);
+		ret = ksrp_channel_create_memory(ch, pz);
 	if (!ret)
 		ret = dat_evd_kcreate_ex(ia, attr.max_recv_dtos, DAT_UPCALL_SINGLE_INSTANCE,
 					 &handler, DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
@@ -216,8 +220,8 @@ DAT_RETURN ksrp_channel_post_receive(struct ksrp_channel *ch, unsigned int index
 				DAT_COMPLETION_DEFAULT_FLAG);
 }
 
-static int attempt_login(struct ksrp_channel *ch, struct sockaddr *dest,
-			 struct srp_login_req_rdma *login, long timeout)
+static int ksrp_channel_try_login(struct ksrp_channel *ch, struct sockaddr *dest,
+				  struct srp_login_req_rdma *login, long timeout)
 {
 	DAT_RETURN ret = dat_ep_reset(ch->ep);
 	int i;
@@ -254,7 +258,7 @@ int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest, bool firs
 
 	ksrp_encode_login(&login, &ch->shape->terms, first);
 	do {
-		err = attempt_login(ch, dest, &login, max_t(long, deadline - jiffies, 1));
+		err = ksrp_channel_try_login(ch, dest, &login, max_t(long, deadline - jiffies, 1));
 	} while (err == -EAGAIN && --attempts && time_is_after_jiffies(deadline));
 
 	if (err)

@@ -26,7 +26,7 @@ struct Scsi_Host;
 /* A Send is an IU and at most two pieces of immediate data: any device can do that. */
 #define KSRP_SEND_SEGMENTS	3
 
-/* Ends of Sends that are taken at a time */
+/* Send completions that are dequeued at a time */
 #define KSRP_POLL_BATCH		16
 
 /**
@@ -98,17 +98,17 @@ enum ksrp_channel_state {
 /**
  * struct ksrp_channel - a connection and its tasks
  * @lock: guards all that changes while the channel is not down. Requests are
- *	posted under it, and only when live, so going down shuts them out.
+ *	posted under it, and only when live, so none is posted after %KSRP_DOWN is set.
  * @state: only a login leaves %KSRP_DOWN
- * @grant: what the login gave; its credits follow the traffic
+ * @login_rsp: the target's limits; its credits are the current request limit
  * @credit_waits: counts the commands that found no credit
  * @serial: counts requests, to make tags that never repeat
  * @answers: counts our answers to the target's requests
  * @ia: the adapter
  * @ep: the endpoint; null when closed
- * @request_evd: gets the ends of Sends and invalidations
- * @polling: it raises no interrupts. Never true while a task lingers.
- * @lingering: tasks that wait for nothing but an event of @request_evd
+ * @request_evd: gets the completions of Sends and invalidations
+ * @polling: @request_evd raises no interrupts. False while @nr_awaiting_cqe is above 0.
+ * @nr_awaiting_cqe: tasks that wait for nothing but an event of @request_evd
  * @buffers_context: names @buffers in posts
  * @mapped_context: names mapped memory in posts
  * @buffers: all IUs
@@ -129,7 +129,7 @@ enum ksrp_channel_state {
 struct ksrp_channel {
 	spinlock_t lock;	/* see above */
 	enum ksrp_channel_state state;
-	struct ksrp_grant grant;
+	struct ksrp_login_rsp login_rsp;
 	unsigned int credit_waits;
 	u64 serial;
 	unsigned int answers;
@@ -137,7 +137,7 @@ struct ksrp_channel {
 	DAT_EP_HANDLE ep;
 	DAT_EVD_HANDLE request_evd;
 	bool polling;
-	unsigned int lingering;
+	unsigned int nr_awaiting_cqe;
 	DAT_LMR_CONTEXT buffers_context;
 	DAT_LMR_CONTEXT mapped_context;
 	struct ksrp_buffers *buffers;
@@ -161,8 +161,8 @@ static inline u8 *ksrp_channel_receive_buffer(struct ksrp_channel *ch, unsigned 
 	return ch->buffers->commands[ch->shape->depth + index].room;
 }
 
-/* Whether a command should outlast outages. The senders of the others do their own retries. */
-static inline bool ksrp_command_is_patient(struct scsi_cmnd *scmd)
+/* Whether a command should outlast outages. Passthrough and failfast users retry themselves. */
+static inline bool ksrp_command_survives_outage(struct scsi_cmnd *scmd)
 {
 	struct request *request = scsi_cmd_to_rq(scmd);
 
@@ -180,20 +180,20 @@ void ksrp_channel_close(struct ksrp_channel *ch);
 __printf(2, 3) void ksrp_channel_fail(struct ksrp_channel *ch, const char *format, ...);
 DAT_RETURN ksrp_channel_post_receive(struct ksrp_channel *ch, unsigned int index);
 
-/* keys.c: what the target can reach */
+/* keys.c: memory registration */
 DAT_RETURN ksrp_keys_create(struct ksrp_channel *ch, DAT_PZ_HANDLE pz);
 int ksrp_keys_bind(struct ksrp_channel *ch, struct ksrp_task *task, DAT_RMR_TRIPLET *pieces);
 DAT_RETURN ksrp_keys_invalidate(struct ksrp_channel *ch, struct ksrp_task *task);
 void ksrp_keys_recycle(struct ksrp_channel *ch, struct ksrp_task *task);
 void ksrp_keys_free(struct ksrp_task *task);
 
-/* task.c: what travels on it */
+/* task.c: commands and task management */
 unsigned int ksrp_tasks_allowed(struct ksrp_channel *ch);
 int ksrp_task_start(struct ksrp_channel *ch, unsigned int index, struct scsi_cmnd *scmd);
 void ksrp_task_event(struct ksrp_channel *ch, const DAT_DTO_COMPLETION_EVENT_DATA *dto);
 void ksrp_tasks_disrupt(struct ksrp_channel *ch);
 
-/* These sleep, and the caller admits one at a time. */
+/* These sleep, and the caller serializes them with ksrp_target.handler_mutex. */
 bool ksrp_task_abort(struct ksrp_channel *ch, unsigned int index, u64 lun);
 bool ksrp_tasks_reset(struct ksrp_channel *ch, u64 lun, bool even_if_idle);
 

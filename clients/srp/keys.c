@@ -33,7 +33,7 @@ DAT_RETURN ksrp_keys_create(struct ksrp_channel *ch, DAT_PZ_HANDLE pz)
  */
 int ksrp_keys_bind(struct ksrp_channel *ch, struct ksrp_task *task, DAT_RMR_TRIPLET *pieces)
 {
-	unsigned int most = min(ch->shape->command_keys, ch->grant.max_descriptors);
+	unsigned int most = min(ch->shape->command_keys, ch->login_rsp.max_descriptors);
 	struct scatterlist *sg = scsi_sglist(task->scmd);
 	DAT_COUNT left = task->mapping.nents, covered;
 	DAT_MEM_PRIV_FLAGS rights = task->scmd->sc_data_direction == DMA_TO_DEVICE ?

@@ -9,9 +9,9 @@
 
 #include "target.h"
 
-static ssize_t add_target_store(CLASS_CONST struct class *class,
-				CLASS_CONST struct class_attribute *attr,
-				const char *buf, size_t count)
+static ssize_t ksrp_add_target_store(CLASS_CONST struct class *class,
+				     CLASS_CONST struct class_attribute *attr,
+				     const char *buf, size_t count)
 {
 	struct net *net = current->nsproxy->net_ns;
 	char complaint[KSRP_COMPLAINT_SIZE];
@@ -26,7 +26,9 @@ static ssize_t add_target_store(CLASS_CONST struct class *class,
 	}
 	return ksrp_target_add(net, &options) ?: count;
 }
-static CLASS_ATTR_WO(add_target);
+
+static struct class_attribute class_attr_add_target =
+	__ATTR(add_target, 0200, NULL, ksrp_add_target_store);
 
 static struct class ksrp_class = {
 	.name = KBUILD_MODNAME,

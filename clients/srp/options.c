@@ -20,7 +20,7 @@
 #define MAX_QUOTE	40
 
 /* Takes 0x and the colons of a GUID or GID. Without colons, zeros may be left out. */
-static bool parse_hex(const char *value, u8 *id, size_t size, bool may_be_short)
+static bool ksrp_parse_hex(const char *value, u8 *id, size_t size, bool may_be_short)
 {
 	char digits[VALUE_SIZE], padded[2 * KSRP_PORT_ID_SIZE];
 	size_t count = 0;
@@ -41,8 +41,8 @@ static bool parse_hex(const char *value, u8 *id, size_t size, bool may_be_short)
 	return !hex2bin(id, padded, size);
 }
 
-static bool parse_address(struct net *net, char *value, const char *port,
-			  struct sockaddr_storage *address)
+static bool ksrp_parse_address(struct net *net, char *value, const char *port,
+			       struct sockaddr_storage *address)
 {
 	size_t length = strlen(value);
 
@@ -54,24 +54,24 @@ static bool parse_address(struct net *net, char *value, const char *port,
 				     address);
 }
 
-static bool parse_id_ext(struct net *net, char *value, struct ksrp_options *options)
+static bool ksrp_parse_id_ext(struct net *net, char *value, struct ksrp_options *options)
 {
-	return parse_hex(value, options->target_id, KSRP_GUID_SIZE, true);
+	return ksrp_parse_hex(value, options->target_id, KSRP_GUID_SIZE, true);
 }
 
-static bool parse_ioc_guid(struct net *net, char *value, struct ksrp_options *options)
+static bool ksrp_parse_ioc_guid(struct net *net, char *value, struct ksrp_options *options)
 {
-	return parse_hex(value, options->target_id + KSRP_GUID_SIZE, KSRP_GUID_SIZE, true);
+	return ksrp_parse_hex(value, options->target_id + KSRP_GUID_SIZE, KSRP_GUID_SIZE, true);
 }
 
-static bool parse_i_port_id(struct net *net, char *value, struct ksrp_options *options)
+static bool ksrp_parse_i_port_id(struct net *net, char *value, struct ksrp_options *options)
 {
 	options->has_initiator_id = true;
-	return parse_hex(value, options->initiator_id, KSRP_PORT_ID_SIZE, false);
+	return ksrp_parse_hex(value, options->initiator_id, KSRP_PORT_ID_SIZE, false);
 }
 
 /* Cuts off what follows the last colon, if that is a port. */
-static const char *split_port(char *value)
+static const char *ksrp_split_port(char *value)
 {
 	char *port = strrchr(value, ':');
 
@@ -85,26 +85,26 @@ static const char *split_port(char *value)
 	return port + strspn(port, "0");
 }
 
-static bool parse_dest(struct net *net, char *value, struct ksrp_options *options)
+static bool ksrp_parse_dest(struct net *net, char *value, struct ksrp_options *options)
 {
-	const char *port = split_port(value);
+	const char *port = ksrp_split_port(value);
 
-	return port && *port && parse_address(net, value, port, &options->dest);
+	return port && *port && ksrp_parse_address(net, value, port, &options->dest);
 }
 
-static bool parse_src(struct net *net, char *value, struct ksrp_options *options)
+static bool ksrp_parse_src(struct net *net, char *value, struct ksrp_options *options)
 {
-	const char *port = split_port(value);
+	const char *port = ksrp_split_port(value);
 
-	return parse_address(net, value, port && *port ? port : NULL, &options->src);
+	return ksrp_parse_address(net, value, port && *port ? port : NULL, &options->src);
 }
 
-static bool parse_initiator_ext(struct net *net, char *value, struct ksrp_options *options)
+static bool ksrp_parse_initiator_ext(struct net *net, char *value, struct ksrp_options *options)
 {
-	return parse_hex(value, options->initiator_ext, KSRP_GUID_SIZE, true);
+	return ksrp_parse_hex(value, options->initiator_ext, KSRP_GUID_SIZE, true);
 }
 
-static bool parse_io_class(struct net *net, char *value, struct ksrp_options *options)
+static bool ksrp_parse_io_class(struct net *net, char *value, struct ksrp_options *options)
 {
 	return !kstrtou16(value, 16, &options->io_class) &&
 	       (options->io_class == SRP_REV10_IB_IO_CLASS ||
@@ -124,13 +124,13 @@ static const struct option {
 	size_t offset;
 	unsigned int least, most;
 } known[] = {
-	{ "id_ext", parse_id_ext, "up to 16 hex digits", true },
-	{ "ioc_guid", parse_ioc_guid, "up to 16 hex digits", true },
-	{ "dest", parse_dest, "IPV4:PORT or [IPV6]:PORT", true },
-	{ "i_port_id", parse_i_port_id, "32 hex digits" },
-	{ "initiator_ext", parse_initiator_ext, "up to 16 hex digits" },
-	{ "src", parse_src, "an IP address, IPV4:PORT or [IPV6]:PORT" },
-	{ "io_class", parse_io_class, "ff00 or 0100" },
+	{ "id_ext", ksrp_parse_id_ext, "up to 16 hex digits", true },
+	{ "ioc_guid", ksrp_parse_ioc_guid, "up to 16 hex digits", true },
+	{ "dest", ksrp_parse_dest, "IPV4:PORT or [IPV6]:PORT", true },
+	{ "i_port_id", ksrp_parse_i_port_id, "32 hex digits" },
+	{ "initiator_ext", ksrp_parse_initiator_ext, "up to 16 hex digits" },
+	{ "src", ksrp_parse_src, "an IP address, IPV4:PORT or [IPV6]:PORT" },
+	{ "io_class", ksrp_parse_io_class, "ff00 or 0100" },
 	COUNT(ch_count),
 	COUNT(queue_size),
 	COUNT(max_cmd_per_lun),
@@ -147,8 +147,8 @@ static const struct option {
 /* ib_srp's options for a login by GID */
 static const char *const gid_only[] = { "dgid", "pkey", "service_id" };
 
-static bool parse_value(struct net *net, const struct option *option, char *value,
-			struct ksrp_options *options)
+static bool ksrp_parse_value(struct net *net, const struct option *option, char *value,
+			     struct ksrp_options *options)
 {
 	unsigned int *number = (void *)options + option->offset;
 
@@ -160,22 +160,22 @@ static bool parse_value(struct net *net, const struct option *option, char *valu
 	       *number >= option->least && *number <= option->most;
 }
 
-static bool is_name(const char *name, const char *word, size_t length)
+static bool ksrp_option_is_named(const char *name, const char *word, size_t length)
 {
 	return strlen(name) == length && !strncasecmp(name, word, length);
 }
 
-static const struct option *find_option(const char *name, size_t length)
+static const struct option *ksrp_option_find(const char *name, size_t length)
 {
 	const struct option *option;
 
 	for (option = known; option < known + ARRAY_SIZE(known); option++)
-		if (is_name(option->name, name, length))
+		if (ksrp_option_is_named(option->name, name, length))
 			return option;
 	return NULL;
 }
 
-static __printf(2, 3) int complain(char *complaint, const char *format, ...)
+static __printf(2, 3) int ksrp_option_error(char *complaint, const char *format, ...)
 {
 	va_list args;
 
@@ -185,43 +185,44 @@ static __printf(2, 3) int complain(char *complaint, const char *format, ...)
 	return -EINVAL;
 }
 
-static int complain_of_name(char *complaint, const char *word, int length)
+static int ksrp_option_unknown(char *complaint, const char *word, int length)
 {
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(gid_only); i++)
-		if (is_name(gid_only[i], word, length))
-			return complain(complaint,
-					"%s is for a login by GID; write dest=ADDRESS:PORT in place of dgid, pkey and service_id",
-					gid_only[i]);
-	return complain(complaint, "unknown option '%*pE'", min(length, MAX_QUOTE), word);
+		if (ksrp_option_is_named(gid_only[i], word, length))
+			return ksrp_option_error(complaint,
+						 "%s is for a login by GID; write dest=ADDRESS:PORT in place of dgid, pkey and service_id",
+						 gid_only[i]);
+	return ksrp_option_error(complaint, "unknown option '%*pE'", min(length, MAX_QUOTE), word);
 }
 
 /* Reads one option, and moves @text past it. */
-static int parse_option(struct net *net, const char **text, struct ksrp_options *options,
-			unsigned long *seen, char *complaint)
+static int ksrp_parse_option(struct net *net, const char **text, struct ksrp_options *options,
+			     unsigned long *seen, char *complaint)
 {
 	const char *word = *text;
 	int length = strcspn(word, "=" SEPARATORS);
-	const struct option *option = find_option(word, length);
+	const struct option *option = ksrp_option_find(word, length);
 	char value[VALUE_SIZE] = "";
 
 	if (!option)
-		return complain_of_name(complaint, word, length);
+		return ksrp_option_unknown(complaint, word, length);
 	if (__test_and_set_bit(option - known, seen))
-		return complain(complaint, "%s is given twice", option->name);
+		return ksrp_option_error(complaint, "%s is given twice", option->name);
 
 	word = skip_spaces(word + length);
 	if (*word != '=')
-		return complain(complaint, "%s needs '=' and %s", option->name, option->form);
+		return ksrp_option_error(complaint, "%s needs '=' and %s", option->name,
+					 option->form);
 
 	word = skip_spaces(word + 1);
 	length = strcspn(word, SEPARATORS);
 	if (length < sizeof(value))
 		memcpy(value, word, length);
-	if (!parse_value(net, option, value, options))
-		return complain(complaint, "%s must be %s, not '%*pE'", option->name,
-				option->form, min(length, MAX_QUOTE), word);
+	if (!ksrp_parse_value(net, option, value, options))
+		return ksrp_option_error(complaint, "%s must be %s, not '%*pE'", option->name,
+					 option->form, min(length, MAX_QUOTE), word);
 
 	*text = word + length;
 	return 0;
@@ -234,27 +235,28 @@ int ksrp_parse_options(struct net *net, const char *text, struct ksrp_options *o
 	int i, err;
 
 	while (*(text += strspn(text, SEPARATORS))) {
-		err = parse_option(net, &text, options, &seen, complaint);
+		err = ksrp_parse_option(net, &text, options, &seen, complaint);
 		if (err)
 			return err;
 	}
 
 	for (i = 0; i < ARRAY_SIZE(known); i++)
 		if (known[i].required && !test_bit(i, &seen))
-			return complain(complaint, "%s is missing", known[i].name);
+			return ksrp_option_error(complaint, "%s is missing", known[i].name);
 	if (options->src.ss_family && options->src.ss_family != options->dest.ss_family)
-		return complain(complaint, "src and dest must both be IPv4, or both IPv6");
+		return ksrp_option_error(complaint, "src and dest must both be IPv4, or both IPv6");
 	if (options->has_initiator_id && memchr_inv(options->initiator_ext, 0, KSRP_GUID_SIZE))
-		return complain(complaint, "i_port_id is the whole ID; leave out initiator_ext");
+		return ksrp_option_error(complaint,
+					 "i_port_id is the whole ID; leave out initiator_ext");
 	if (options->max_it_iu_size && options->max_it_iu_size < KSRP_MIN_IU_SIZE)
-		return complain(complaint, "max_it_iu_size must be 0 or at least %zu",
-				KSRP_MIN_IU_SIZE);
+		return ksrp_option_error(complaint, "max_it_iu_size must be 0 or at least %zu",
+					 KSRP_MIN_IU_SIZE);
 	return 0;
 }
 
 /* Revision 10 of the standard has the halves of a port ID the other way round. */
-static void join_halves(const struct ksrp_options *options, u8 *id, const void *extension,
-			const void *guid)
+static void ksrp_options_join_id(const struct ksrp_options *options, u8 *id, const void *extension,
+				 const void *guid)
 {
 	bool swapped = options->io_class == SRP_REV10_IB_IO_CLASS;
 
@@ -265,7 +267,7 @@ static void join_halves(const struct ksrp_options *options, u8 *id, const void *
 /* Gives the target's port ID as it goes on the wire. */
 void ksrp_options_target_id(const struct ksrp_options *options, u8 id[KSRP_PORT_ID_SIZE])
 {
-	join_halves(options, id, options->target_id, options->target_id + KSRP_GUID_SIZE);
+	ksrp_options_join_id(options, id, options->target_id, options->target_id + KSRP_GUID_SIZE);
 }
 
 /* Without an i_port_id, makes the one that ib_srp would use on the same port. */
@@ -282,7 +284,7 @@ void ksrp_options_derive_id(struct ksrp_options *options, const u8 *gid, __be64 
 		memset(options->initiator_id, 0, KSRP_GUID_SIZE);
 		memcpy(options->initiator_id + KSRP_GUID_SIZE, &node_guid, KSRP_GUID_SIZE);
 	} else {
-		join_halves(options, options->initiator_id, options->initiator_ext,
-			    gid + KSRP_GUID_SIZE);
+		ksrp_options_join_id(options, options->initiator_id, options->initiator_ext,
+				     gid + KSRP_GUID_SIZE);
 	}
 }

@@ -24,13 +24,13 @@
 /* The network may be gone for good, and disks are about to flush their caches. */
 static bool rebooting;
 
-static bool has_timers(struct srp_rport *rport)
+static bool ksrp_rport_has_timers(struct srp_rport *rport)
 {
 	return rport->fast_io_fail_tmo >= 0 || rport->dev_loss_tmo >= 0;
 }
 
 /* Jiffies until the class's next timer expires, at least 1; or 0 if none is running. */
-static long time_left(struct srp_rport *rport)
+static long ksrp_rport_time_left(struct srp_rport *rport)
 {
 	struct delayed_work *timer = &rport->fast_io_fail_work;
 
@@ -58,7 +58,7 @@ void ksrp_outage_begin(struct ksrp_target *target)
 	ksrp_session_close_unless_live(&target->session);
 }
 
-static void outage_lost_work(struct work_struct *work)
+static void ksrp_outage_lost_work(struct work_struct *work)
 {
 	ksrp_outage_begin(container_of(work, struct ksrp_target, lost_work));
 }
@@ -78,20 +78,20 @@ void ksrp_outage_reboot(struct ksrp_target *target)
 	ksrp_outage_report(target->shost);
 }
 
-static void outage_login_work(struct work_struct *work)
+static void ksrp_outage_login_work(struct work_struct *work)
 {
 	struct ksrp_target *target = container_of(work, struct ksrp_target, login_work.work);
 	struct srp_rport *rport = target->rport;
 
-	/* ksrp_outage_begin() may have blocked the port just after another's login. */
+	/* ksrp_outage_begin() may have blocked the port just after a concurrent login. */
 	if (ksrp_session_is_live(&target->session) ? READ_ONCE(rport->state) != SRP_RPORT_RUNNING :
 						     READ_ONCE(rport->reconnect_delay) > 0)
 		srp_reconnect_rport(rport);
 }
 
-static void keep_waiting(struct ksrp_target *target, struct srp_rport *rport)
+static void ksrp_outage_keep_waiting(struct ksrp_target *target, struct srp_rport *rport)
 {
-	long wait = time_left(rport) - LAST_LOGIN;
+	long wait = ksrp_rport_time_left(rport) - LAST_LOGIN;
 
 	/*
 	 * With both timers off the class has blocked the devices for this login only,
@@ -107,7 +107,7 @@ static void keep_waiting(struct ksrp_target *target, struct srp_rport *rport)
 		mod_delayed_work(system_dfl_wq, &target->login_work, wait - wait / 8);
 }
 
-/* The class calls this under the port's mutex, which its timers need too. */
+/* The class calls this under rport->mutex, which its timers need too. */
 int ksrp_outage_reconnect(struct srp_rport *rport)
 {
 	struct ksrp_target *target = ksrp_rport_target(rport);
@@ -117,34 +117,34 @@ int ksrp_outage_reconnect(struct srp_rport *rport)
 	/* The class's timer runs on after another login has succeeded. */
 	if (ksrp_session_is_live(&target->session))
 		return 0;
-	/* It can also overtake the news of a loss, which starts the other timers. */
-	if (rport->state == SRP_RPORT_RUNNING && has_timers(rport)) {
+	/* It can also run before lost_work, which starts the other timers. */
+	if (rport->state == SRP_RPORT_RUNNING && ksrp_rport_has_timers(rport)) {
 		ksrp_outage_report(target->shost);
 		return 0;
 	}
 
-	err = ksrp_session_restart(&target->session, time_left(rport), &cause);
+	err = ksrp_session_restart(&target->session, ksrp_rport_time_left(rport), &cause);
 	if (err) {
 		shost_printk(KERN_WARNING, target->shost, "kdapl_srp: cannot reconnect: %s\n",
 			     cause);
-		keep_waiting(target, rport);
+		ksrp_outage_keep_waiting(target, rport);
 		return err;
 	}
 
 	shost_printk(KERN_NOTICE, target->shost, "kdapl_srp: reconnected\n");
-	WRITE_ONCE(target->back_at[target->returns % KSRP_FORGIVEN_LOSSES], jiffies);
-	/* Pairs with ksrp_outage_excuse(). */
-	smp_store_release(&target->returns, target->returns + 1);
+	WRITE_ONCE(target->reconnected_at[target->reconnects % KSRP_OUTAGE_HISTORY], jiffies);
+	/* Pairs with ksrp_outage_extend_retries(). */
+	smp_store_release(&target->reconnects, target->reconnects + 1);
 	if (!READ_ONCE(target->scanned))
 		queue_work(system_dfl_wq, &target->scan_work);
 	return 0;
 }
 
 /* How long @scmd had existed at the login numbered @index; 0 if it is younger. */
-static unsigned long age_at_return(struct ksrp_target *target, struct scsi_cmnd *scmd,
-				   unsigned int index)
+static unsigned long ksrp_outage_command_age(struct ksrp_target *target, struct scsi_cmnd *scmd,
+					     unsigned int index)
 {
-	unsigned long back = READ_ONCE(target->back_at[index % KSRP_FORGIVEN_LOSSES]);
+	unsigned long back = READ_ONCE(target->reconnected_at[index % KSRP_OUTAGE_HISTORY]);
 	unsigned long age_now = jiffies - scmd->jiffies_at_alloc;
 	unsigned long age = back - scmd->jiffies_at_alloc;
 
@@ -157,30 +157,32 @@ static unsigned long age_at_return(struct ksrp_target *target, struct scsi_cmnd 
  * for the time that it spent in outages. A command that has met very many may be what
  * breaks the connection, so it gets one dev_loss_tmo for them all.
  */
-void ksrp_outage_excuse(struct ksrp_target *target, struct scsi_cmnd *scmd)
+void ksrp_outage_extend_retries(struct ksrp_target *target, struct scsi_cmnd *scmd)
 {
 	/* Pairs with ksrp_outage_reconnect(). */
-	unsigned int returns = smp_load_acquire(&target->returns);
+	unsigned int reconnects = smp_load_acquire(&target->reconnects);
 	unsigned int timeout = scsi_cmd_to_rq(scmd)->timeout;
 	unsigned long waited;
 	int longest;
 
-	if (likely(!returns))
+	if (likely(!reconnects))
 		return;
-	waited = age_at_return(target, scmd, returns - 1);
-	if (likely(!waited) || !ksrp_command_is_patient(scmd) || scmd->allowed <= 0 || !timeout)
+	waited = ksrp_outage_command_age(target, scmd, reconnects - 1);
+	if (likely(!waited) || !ksrp_command_survives_outage(scmd) || scmd->allowed <= 0 ||
+	    !timeout)
 		return;
 
 	longest = READ_ONCE(target->rport->dev_loss_tmo);
-	if (longest >= 0 && returns >= KSRP_FORGIVEN_LOSSES && age_at_return(target, scmd, returns))
+	if (longest >= 0 && reconnects >= KSRP_OUTAGE_HISTORY &&
+	    ksrp_outage_command_age(target, scmd, reconnects))
 		waited = min(waited, (unsigned long)longest * HZ);
 	scmd->allowed = max_t(int, scmd->allowed, USUAL_RETRIES + DIV_ROUND_UP(waited, timeout));
 }
 
 void ksrp_outage_init(struct ksrp_target *target)
 {
-	INIT_WORK(&target->lost_work, outage_lost_work);
-	INIT_DELAYED_WORK(&target->login_work, outage_login_work);
+	INIT_WORK(&target->lost_work, ksrp_outage_lost_work);
+	INIT_DELAYED_WORK(&target->login_work, ksrp_outage_login_work);
 }
 
 /* The session is closed for good, and the class's timers are stopped. */

@@ -17,7 +17,7 @@ int ksrp_reconnect_delay = 10;
 int ksrp_fast_io_fail_tmo = -1;
 int ksrp_dev_loss_tmo = LONGEST_WAIT;
 
-static int timer_set(const char *text, const struct kernel_param *kp)
+static int ksrp_param_timer_set(const char *text, const struct kernel_param *kp)
 {
 	int delay = ksrp_reconnect_delay, fail = ksrp_fast_io_fail_tmo, loss = ksrp_dev_loss_tmo;
 	int *timer = kp->arg;
@@ -49,12 +49,15 @@ static int timer_set(const char *text, const struct kernel_param *kp)
 	return 0;
 }
 
-static int timer_get(char *buffer, const struct kernel_param *kp)
+static int ksrp_param_timer_get(char *buffer, const struct kernel_param *kp)
 {
 	return *(int *)kp->arg < 0 ? sysfs_emit(buffer, "off\n") : param_get_int(buffer, kp);
 }
 
-static const struct kernel_param_ops timer_ops = { .set = timer_set, .get = timer_get };
+static const struct kernel_param_ops timer_ops = {
+	.set = ksrp_param_timer_set,
+	.get = ksrp_param_timer_get,
+};
 
 module_param_cb(reconnect_delay, &timer_ops, &ksrp_reconnect_delay, 0644);
 MODULE_PARM_DESC(reconnect_delay, "Seconds between logins to a lost target, or off (default 10)");
@@ -94,7 +97,7 @@ module_param(max_imm_data, uint, 0644);
 MODULE_PARM_DESC(max_imm_data, "Longest such write, in bytes (default 8192)");
 
 /* The other value of these would hand the target a key to all memory. */
-static int fixed_set(const char *text, const struct kernel_param *kp)
+static int ksrp_param_fixed_set(const char *text, const struct kernel_param *kp)
 {
 	bool fixed = *(bool *)kp->arg, wanted;
 
@@ -109,7 +112,7 @@ static int fixed_set(const char *text, const struct kernel_param *kp)
 
 static const struct kernel_param_ops fixed_ops = {
 	.flags = KERNEL_PARAM_OPS_FL_NOARG,
-	.set = fixed_set,
+	.set = ksrp_param_fixed_set,
 	.get = param_get_bool,
 };
 

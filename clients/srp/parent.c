@@ -24,7 +24,7 @@ static LIST_HEAD(parents);
 static DEFINE_MUTEX(parents_mutex);
 static unsigned int next_number;
 
-static int parent_notify(struct notifier_block *notifier, unsigned long action, void *device)
+static int ksrp_parent_notify(struct notifier_block *notifier, unsigned long action, void *device)
 {
 	struct ksrp_parent *parent = container_of(notifier, struct ksrp_parent, notifier);
 
@@ -34,7 +34,7 @@ static int parent_notify(struct notifier_block *notifier, unsigned long action, 
 	return NOTIFY_DONE;
 }
 
-static struct ksrp_parent *parent_create(struct device *function)
+static struct ksrp_parent *ksrp_parent_create(struct device *function)
 {
 	struct ksrp_parent *parent = kzalloc(sizeof(*parent), GFP_KERNEL);
 	char name[sizeof(KBUILD_MODNAME ".4294967295")];
@@ -44,7 +44,7 @@ static struct ksrp_parent *parent_create(struct device *function)
 		return ERR_PTR(-ENOMEM);
 
 	parent->function = get_device(function);
-	parent->notifier.notifier_call = parent_notify;
+	parent->notifier.notifier_call = ksrp_parent_notify;
 	/* Such a device needs no code of ours for its release, which may come late. */
 	snprintf(name, sizeof(name), KBUILD_MODNAME ".%u", next_number++);
 	parent->device = root_device_register(name);
@@ -81,7 +81,7 @@ struct device *ksrp_parent_get(struct device *hardware)
 		if (parent->function == hardware)
 			break;
 	if (list_entry_is_head(parent, &parents, node))
-		parent = parent_create(hardware);
+		parent = ksrp_parent_create(hardware);
 	if (!IS_ERR(parent))
 		parent->hosts++;
 	mutex_unlock(&parents_mutex);

@@ -13,7 +13,7 @@
 
 #define ROUTE_TIMEOUT	(4L * HZ)
 #define LOGIN_TIMEOUT	(10L * HZ)
-#define RETIRE_TIMEOUT	(2L * HZ)
+#define CLOSE_IA_TIMEOUT	(2L * HZ)
 
 /* Each page of a key costs memory, used or not. Longer commands take several keys. */
 #define MIN_KEY_PAGES	16U
@@ -25,14 +25,14 @@
  */
 #define GAPS		2U
 
-static void retire_adapter(struct work_struct *work)
+static void ksrp_session_close_ia_work(struct work_struct *work)
 {
-	struct ksrp_session *session = container_of(work, struct ksrp_session, retire_work);
+	struct ksrp_session *session = container_of(work, struct ksrp_session, close_ia_work);
 	unsigned int noio = memalloc_noio_save();
 
-	dat_ia_close(session->retired_ia, DAT_CLOSE_ABRUPT_FLAG);
+	dat_ia_close(session->closing_ia, DAT_CLOSE_ABRUPT_FLAG);
 	memalloc_noio_restore(noio);
-	complete_all(&session->retired);
+	complete_all(&session->ia_closed);
 }
 
 void ksrp_session_init(struct ksrp_session *session, struct net *net,
@@ -41,21 +41,21 @@ void ksrp_session_init(struct ksrp_session *session, struct net *net,
 	*session = (struct ksrp_session){ .options = *options, .net = get_net(net) };
 	spin_lock_init(&session->port_lock);
 	mutex_init(&session->mutex);
-	INIT_WORK(&session->retire_work, retire_adapter);
-	init_completion(&session->retired);
-	complete_all(&session->retired);
+	INIT_WORK(&session->close_ia_work, ksrp_session_close_ia_work);
+	init_completion(&session->ia_closed);
+	complete_all(&session->ia_closed);
 }
 
 /* Shortens a @timeout so that it ends by @deadline, if there is one. */
-static long bounded(long timeout, const unsigned long *deadline)
+static long ksrp_clamp_timeout(long timeout, const unsigned long *deadline)
 {
 	return deadline ? clamp_t(long, *deadline - jiffies, 1, timeout) : timeout;
 }
 
-static int open_adapter(struct ksrp_session *session, long timeout, const char **cause)
+static int ksrp_session_open_ia(struct ksrp_session *session, long timeout, const char **cause)
 {
 	struct ksrp_options *options = &session->options;
-	/* All that matters to us also ends the connections. */
+	/* Every async error that matters here also ends the connections. */
 	DAT_EVD_HANDLE no_async_evd = DAT_EVD_ASYNC_EXISTS;
 	DAT_IA_HANDLE ia;
 	DAT_RETURN ret;
@@ -78,15 +78,15 @@ static int open_adapter(struct ksrp_session *session, long timeout, const char *
 }
 
 /* All data may lie in one segment, whatever the queue's limit on those. */
-static unsigned int wanted_sectors(const struct ksrp_session *session)
+static unsigned int ksrp_session_wanted_sectors(const struct ksrp_session *session)
 {
 	return min_t(u32, max_t(u32, session->options.max_sect, PAGE_SECTORS),
 		     session->limits.max_segment_size >> SECTOR_SHIFT);
 }
 
-static void choose_shape(struct ksrp_session *session)
+static void ksrp_session_choose_shape(struct ksrp_session *session)
 {
-	unsigned int pages = DIV_ROUND_UP(wanted_sectors(session), PAGE_SECTORS);
+	unsigned int pages = DIV_ROUND_UP(ksrp_session_wanted_sectors(session), PAGE_SECTORS);
 	const struct ksrp_options *options = &session->options;
 	struct ksrp_shape *shape = &session->shape;
 	unsigned int descriptors = KSRP_MAX_DESCRIPTORS;
@@ -109,26 +109,26 @@ static void choose_shape(struct ksrp_session *session)
 }
 
 /* The longest command that @descriptors keys can cover, however it is aligned */
-static unsigned int covered_sectors(const struct ksrp_shape *shape, unsigned int descriptors)
+static unsigned int ksrp_shape_max_sectors(const struct ksrp_shape *shape, unsigned int descriptors)
 {
 	unsigned int keys = min(descriptors, shape->command_keys);
 
 	return ((keys > GAPS ? keys - GAPS : 1) * shape->key_pages - 1) * PAGE_SECTORS;
 }
 
-/* Finds the adapter, and settles all that depends on it. */
+/* Finds the adapter, and sizes and creates the channels for it. */
 int ksrp_session_prepare(struct ksrp_session *session, struct Scsi_Host *shost,
 			 void (*lost)(struct Scsi_Host *shost), const char **cause)
 {
 	unsigned int wanted;
 	int err;
 
-	err = open_adapter(session, ROUTE_TIMEOUT, cause);
+	err = ksrp_session_open_ia(session, ROUTE_TIMEOUT, cause);
 	if (err)
 		return err;
 
 	ksrp_options_derive_id(&session->options, session->port.gid, session->port.node_guid);
-	choose_shape(session);
+	ksrp_session_choose_shape(session);
 
 	*cause = "out of memory";
 	wanted = session->options.ch_count ?: session->limits.comp_vectors;
@@ -147,8 +147,8 @@ int ksrp_session_prepare(struct ksrp_session *session, struct Scsi_Host *shost,
 	return 0;
 }
 
-static int login(struct ksrp_session *session, unsigned int index, const unsigned long *deadline,
-		 const char **cause)
+static int ksrp_session_login(struct ksrp_session *session, unsigned int index,
+			      const unsigned long *deadline, const char **cause)
 {
 	struct ksrp_channel *ch = session->channels[index];
 	struct ksrp_options *options = &session->options;
@@ -161,7 +161,7 @@ static int login(struct ksrp_session *session, unsigned int index, const unsigne
 		return err;
 	}
 	return ksrp_channel_login(ch, (struct sockaddr *)&options->dest, index == 0,
-				  jiffies + bounded(LOGIN_TIMEOUT, deadline), cause);
+				  jiffies + ksrp_clamp_timeout(LOGIN_TIMEOUT, deadline), cause);
 }
 
 /*
@@ -176,16 +176,17 @@ int ksrp_session_start(struct ksrp_session *session, unsigned int *depth, unsign
 	int err = 0;
 
 	*depth = session->shape.depth;
-	*sectors = wanted_sectors(session);
+	*sectors = ksrp_session_wanted_sectors(session);
 	for (i = 0; i < session->nr_channels; i++) {
 		ch = session->channels[i];
-		err = login(session, i, NULL, cause);
+		err = ksrp_session_login(session, i, NULL, cause);
 		if (err) {
 			ksrp_channel_close(ch);
 			break;
 		}
 		*depth = min(*depth, ksrp_tasks_allowed(ch));
-		*sectors = min(*sectors, covered_sectors(ch->shape, ch->grant.max_descriptors));
+		*sectors = min(*sectors,
+			       ksrp_shape_max_sectors(ch->shape, ch->login_rsp.max_descriptors));
 	}
 	if (!i)
 		return err;
@@ -200,57 +201,60 @@ int ksrp_session_start(struct ksrp_session *session, unsigned int *depth, unsign
 
 /*
  * Closing an adapter can wait for an iWARP handshake that was given up. The
- * transport's timers must not wait with it, so a worker does.
+ * transport's timers must not wait for that, so close_ia_work closes it.
  */
-static void close_locked(struct ksrp_session *session)
+static void ksrp_session_close_locked(struct ksrp_session *session)
 {
 	unsigned int i;
 
+	lockdep_assert_held(&session->mutex);
 	if (!session->ia)
 		return;
 
 	for (i = 0; i < session->nr_channels; i++)
 		ksrp_channel_close(session->channels[i]);
 
-	session->retired_ia = session->ia;
+	session->closing_ia = session->ia;
 	session->ia = DAT_HANDLE_NULL;
-	reinit_completion(&session->retired);
-	queue_work(system_dfl_wq, &session->retire_work);
+	reinit_completion(&session->ia_closed);
+	queue_work(system_dfl_wq, &session->close_ia_work);
 }
 
-static int reopen_locked(struct ksrp_session *session, const unsigned long *deadline,
-			 const char **cause)
+static int ksrp_session_reopen_locked(struct ksrp_session *session, const unsigned long *deadline,
+				      const char **cause)
 {
 	unsigned int i;
 	int err;
 
+	lockdep_assert_held(&session->mutex);
 	/* If the old login got through after ours, it would evict our channels. */
-	if (!wait_for_completion_timeout(&session->retired, bounded(RETIRE_TIMEOUT, deadline))) {
+	if (!wait_for_completion_timeout(&session->ia_closed,
+					 ksrp_clamp_timeout(CLOSE_IA_TIMEOUT, deadline))) {
 		*cause = "the last attempt has not ended";
 		return -EALREADY;
 	}
 
-	err = open_adapter(session, bounded(ROUTE_TIMEOUT, deadline), cause);
+	err = ksrp_session_open_ia(session, ksrp_clamp_timeout(ROUTE_TIMEOUT, deadline), cause);
 	for (i = 0; !err && i < session->nr_channels; i++)
-		err = login(session, i, deadline, cause);
+		err = ksrp_session_login(session, i, deadline, cause);
 	return err;
 }
 
 /*
  * Ends all tasks, and logs in again. Writeback may be waiting for that. Unless
- * @patience is 0, gives up after so many jiffies.
+ * @timeout is 0, gives up after so many jiffies.
  */
-int ksrp_session_restart(struct ksrp_session *session, long patience, const char **cause)
+int ksrp_session_restart(struct ksrp_session *session, long timeout, const char **cause)
 {
-	unsigned long deadline = jiffies + patience;
+	unsigned long deadline = jiffies + timeout;
 	unsigned int noio = memalloc_noio_save();
 	int err;
 
 	mutex_lock(&session->mutex);
-	close_locked(session);
-	err = reopen_locked(session, patience ? &deadline : NULL, cause);
+	ksrp_session_close_locked(session);
+	err = ksrp_session_reopen_locked(session, timeout ? &deadline : NULL, cause);
 	if (err)
-		close_locked(session);
+		ksrp_session_close_locked(session);
 	else
 		WRITE_ONCE(session->logins, session->logins + 1);
 	mutex_unlock(&session->mutex);
@@ -259,10 +263,11 @@ int ksrp_session_restart(struct ksrp_session *session, long patience, const char
 	return err;
 }
 
-static bool is_live_locked(struct ksrp_session *session)
+static bool ksrp_session_is_live_locked(struct ksrp_session *session)
 {
 	unsigned int i;
 
+	lockdep_assert_held(&session->mutex);
 	for (i = 0; i < session->nr_channels; i++)
 		if (READ_ONCE(session->channels[i]->state) != KSRP_LIVE)
 			return false;
@@ -275,18 +280,18 @@ bool ksrp_session_is_live(struct ksrp_session *session)
 	bool live;
 
 	mutex_lock(&session->mutex);
-	live = is_live_locked(session);
+	live = ksrp_session_is_live_locked(session);
 	mutex_unlock(&session->mutex);
 	return live;
 }
 
-static void close_session(struct ksrp_session *session, bool even_if_live)
+static void __ksrp_session_close(struct ksrp_session *session, bool even_if_live)
 {
 	unsigned int noio = memalloc_noio_save();
 
 	mutex_lock(&session->mutex);
-	if (even_if_live || !is_live_locked(session))
-		close_locked(session);
+	if (even_if_live || !ksrp_session_is_live_locked(session))
+		ksrp_session_close_locked(session);
 	mutex_unlock(&session->mutex);
 	memalloc_noio_restore(noio);
 }
@@ -294,12 +299,12 @@ static void close_session(struct ksrp_session *session, bool even_if_live)
 /* Ends all connections and tasks. */
 void ksrp_session_close(struct ksrp_session *session)
 {
-	close_session(session, true);
+	__ksrp_session_close(session, true);
 }
 
 void ksrp_session_close_unless_live(struct ksrp_session *session)
 {
-	close_session(session, false);
+	__ksrp_session_close(session, false);
 }
 
 /* The session must be closed. */
@@ -307,7 +312,7 @@ void ksrp_session_destroy(struct ksrp_session *session)
 {
 	struct ksrp_channel **ch;
 
-	flush_work(&session->retire_work);
+	flush_work(&session->close_ia_work);
 	for (ch = session->channels; ch && *ch; ch++)
 		ksrp_channel_destroy(*ch);
 	kfree(session->channels);

@@ -16,16 +16,16 @@
  * @channels: all that were made, and then NULL
  * @nr_channels: how many are used, one for each hardware queue; fixed by the
  *	first login
- * @shape: what they are like
+ * @shape: what the channels have in common
  * @port_lock: guards @port, for sysfs
  * @port: that of the latest adapter; its hardware is valid only while that is open
  * @logins: counts the restarts that succeeded
  * @mutex: serializes opening and closing, and guards what follows
  * @ia: the adapter; null while closed
  * @limits: its limits
- * @retired_ia: what @retire_work closes
- * @retire_work: see ksrp_session_close()
- * @retired: done unless @retire_work is pending or running
+ * @closing_ia: the adapter that @close_ia_work closes
+ * @close_ia_work: see ksrp_session_close_locked()
+ * @ia_closed: done unless @close_ia_work is pending or running
  */
 struct ksrp_session {
 	struct ksrp_options options;
@@ -39,9 +39,9 @@ struct ksrp_session {
 	struct mutex mutex;	/* see above */
 	DAT_IA_HANDLE ia;
 	struct dat_ia_limits limits;
-	DAT_IA_HANDLE retired_ia;
-	struct work_struct retire_work;
-	struct completion retired;
+	DAT_IA_HANDLE closing_ia;
+	struct work_struct close_ia_work;
+	struct completion ia_closed;
 };
 
 /* Those with a @cause name it when they return a negative errno. */
@@ -51,7 +51,7 @@ int ksrp_session_prepare(struct ksrp_session *session, struct Scsi_Host *shost,
 			 void (*lost)(struct Scsi_Host *shost), const char **cause);
 int ksrp_session_start(struct ksrp_session *session, unsigned int *depth, unsigned int *sectors,
 		       const char **cause);
-int ksrp_session_restart(struct ksrp_session *session, long patience, const char **cause);
+int ksrp_session_restart(struct ksrp_session *session, long timeout, const char **cause);
 bool ksrp_session_is_live(struct ksrp_session *session);
 void ksrp_session_close(struct ksrp_session *session);
 void ksrp_session_close_unless_live(struct ksrp_session *session);

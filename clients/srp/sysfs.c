@@ -2,7 +2,7 @@
 /* What can be read about a target: in our class, and at its SCSI host as for ib_srp. */
 #include "target.h"
 
-static struct ksrp_session *host_session(struct device *device)
+static struct ksrp_session *ksrp_host_session(struct device *device)
 {
 	struct ksrp_target *target = shost_priv(class_to_shost(device));
 
@@ -11,18 +11,18 @@ static struct ksrp_session *host_session(struct device *device)
 
 /* The rest are a format and its argument, which may use @session. */
 #define SESSION_ATTR(prefix, name, find, ...)						\
-static ssize_t prefix##_##name##_show(struct device *device,				\
-				      struct device_attribute *attr, char *buf)		\
+static ssize_t ksrp_##prefix##_##name##_show(struct device *device,			\
+					     struct device_attribute *attr, char *buf)	\
 {											\
 	struct ksrp_session *session = find(device);					\
 											\
 	return sysfs_emit(buf, __VA_ARGS__);						\
 }											\
 static struct device_attribute prefix##_##name =					\
-	__ATTR(name, 0444, prefix##_##name##_show, NULL)
+	__ATTR(name, 0444, ksrp_##prefix##_##name##_show, NULL)
 
 #define TARGET_ATTR(name, ...)	SESSION_ATTR(target, name, dev_get_drvdata, __VA_ARGS__)
-#define HOST_ATTR(name, ...)	SESSION_ATTR(host, name, host_session, __VA_ARGS__)
+#define HOST_ATTR(name, ...)	SESSION_ATTR(host, name, ksrp_host_session, __VA_ARGS__)
 
 TARGET_ATTR(id_ext, "%8phN\n", session->options.target_id);
 TARGET_ATTR(ioc_guid, "%8phN\n", session->options.target_id + KSRP_GUID_SIZE);
@@ -42,16 +42,16 @@ static struct attribute *target_attrs[] = {
 static const struct attribute_group target_group = { .attrs = target_attrs };
 const struct attribute_group *ksrp_target_groups[] = { &target_group, NULL };
 
-static int fewest_credits(struct ksrp_session *session)
+static int ksrp_session_min_credits(struct ksrp_session *session)
 {
 	int fewest = INT_MAX, i;
 
 	for (i = 0; i < session->nr_channels; i++)
-		fewest = min(fewest, READ_ONCE(session->channels[i]->grant.credits));
+		fewest = min(fewest, READ_ONCE(session->channels[i]->login_rsp.credits));
 	return fewest;
 }
 
-static unsigned int credit_waits(struct ksrp_session *session)
+static unsigned int ksrp_session_credit_waits(struct ksrp_session *session)
 {
 	unsigned int waits = 0, i;
 
@@ -61,7 +61,8 @@ static unsigned int credit_waits(struct ksrp_session *session)
 }
 
 /* The port is that of the latest login, which may be changing it. */
-static struct dat_ia_port *copy_port(struct ksrp_session *session, struct dat_ia_port *port)
+static struct dat_ia_port *ksrp_session_copy_port(struct ksrp_session *session,
+						  struct dat_ia_port *port)
 {
 	spin_lock(&session->port_lock);
 	*port = session->port;
@@ -69,15 +70,15 @@ static struct dat_ia_port *copy_port(struct ksrp_session *session, struct dat_ia
 	return port;
 }
 
-#define PORT	copy_port(session, &(struct dat_ia_port){})
+#define PORT	ksrp_session_copy_port(session, &(struct dat_ia_port){})
 
 HOST_ATTR(id_ext, "0x%8phN\n", session->options.target_id);
 HOST_ATTR(ioc_guid, "0x%8phN\n", session->options.target_id + KSRP_GUID_SIZE);
 HOST_ATTR(sgid, "%pI6\n", PORT->gid);
 HOST_ATTR(local_ib_device, "%s\n", PORT->device_name);
 HOST_ATTR(local_ib_port, "%u\n", PORT->number);
-HOST_ATTR(req_lim, "%d\n", fewest_credits(session));
-HOST_ATTR(zero_req_lim, "%u\n", credit_waits(session));
+HOST_ATTR(req_lim, "%d\n", ksrp_session_min_credits(session));
+HOST_ATTR(zero_req_lim, "%u\n", ksrp_session_credit_waits(session));
 HOST_ATTR(ch_count, "%u\n", session->nr_channels);
 HOST_ATTR(comp_vector, "%u\n", session->options.comp_vector);
 HOST_ATTR(tl_retry_count, "%u\n", session->options.tl_retry_count);

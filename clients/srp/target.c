@@ -17,7 +17,7 @@ static LIST_HEAD(targets);
 static DEFINE_SPINLOCK(targets_lock);
 static DECLARE_WAIT_QUEUE_HEAD(target_gone);
 
-static struct ksrp_channel *command_channel(struct scsi_cmnd *scmd, unsigned int *index)
+static struct ksrp_channel *ksrp_command_channel(struct scsi_cmnd *scmd, unsigned int *index)
 {
 	struct ksrp_target *target = shost_priv(scmd->device->host);
 	u32 tag = blk_mq_unique_tag(scsi_cmd_to_rq(scmd));
@@ -29,14 +29,14 @@ static struct ksrp_channel *command_channel(struct scsi_cmnd *scmd, unsigned int
 /* An int, or in newer kernels an enum */
 #define QUEUE_STATUS typeof(((struct scsi_host_template *)NULL)->queuecommand(NULL, NULL))
 
-static QUEUE_STATUS queue_command(struct Scsi_Host *shost, struct scsi_cmnd *scmd)
+static QUEUE_STATUS ksrp_queuecommand(struct Scsi_Host *shost, struct scsi_cmnd *scmd)
 {
 	struct ksrp_target *target = shost_priv(shost);
 	unsigned int index;
-	struct ksrp_channel *ch = command_channel(scmd, &index);
+	struct ksrp_channel *ch = ksrp_command_channel(scmd, &index);
 	struct srp_rport *rport;
 
-	ksrp_outage_excuse(target, scmd);
+	ksrp_outage_extend_retries(target, scmd);
 	if (likely(!ksrp_task_start(ch, index, scmd)))
 		return 0;
 
@@ -48,10 +48,10 @@ static QUEUE_STATUS queue_command(struct Scsi_Host *shost, struct scsi_cmnd *scm
 	return 0;
 }
 
-static bool abort_command(struct ksrp_target *target, struct scsi_cmnd *scmd)
+static bool ksrp_target_abort_command(struct ksrp_target *target, struct scsi_cmnd *scmd)
 {
 	unsigned int index;
-	struct ksrp_channel *ch = command_channel(scmd, &index);
+	struct ksrp_channel *ch = ksrp_command_channel(scmd, &index);
 
 	return ksrp_task_abort(ch, index, scmd->device->lun);
 }
@@ -60,7 +60,7 @@ static bool abort_command(struct ksrp_target *target, struct scsi_cmnd *scmd)
  * Channels keep no order among themselves, so a command may reach the target
  * after another channel's reset. It takes a reset on its own channel to end it.
  */
-static bool reset_lun(struct ksrp_target *target, struct scsi_cmnd *scmd)
+static bool ksrp_target_reset_lun(struct ksrp_target *target, struct scsi_cmnd *scmd)
 {
 	unsigned int i;
 
@@ -75,7 +75,7 @@ static bool reset_lun(struct ksrp_target *target, struct scsi_cmnd *scmd)
  * A reset counts as a loss whose first login is tried at once. Were the port
  * still running when that fails, the class would fail all I/O without a wait.
  */
-static bool reset_host(struct ksrp_target *target, struct scsi_cmnd *scmd)
+static bool ksrp_target_reset_host(struct ksrp_target *target, struct scsi_cmnd *scmd)
 {
 	struct srp_rport *rport = ksrp_target_rport(target);
 
@@ -85,7 +85,7 @@ static bool reset_host(struct ksrp_target *target, struct scsi_cmnd *scmd)
 	return rport && !srp_reconnect_rport(rport);
 }
 
-static int run_handler(struct scsi_cmnd *scmd,
+static int ksrp_eh_run(struct scsi_cmnd *scmd,
 		       bool (*handler)(struct ksrp_target *target, struct scsi_cmnd *scmd))
 {
 	struct ksrp_target *target = shost_priv(scmd->device->host);
@@ -97,19 +97,19 @@ static int run_handler(struct scsi_cmnd *scmd,
 	return done ? SUCCESS : FAILED;
 }
 
-static int eh_abort(struct scsi_cmnd *scmd)
+static int ksrp_eh_abort(struct scsi_cmnd *scmd)
 {
-	return run_handler(scmd, abort_command);
+	return ksrp_eh_run(scmd, ksrp_target_abort_command);
 }
 
-static int eh_device_reset(struct scsi_cmnd *scmd)
+static int ksrp_eh_device_reset(struct scsi_cmnd *scmd)
 {
-	return run_handler(scmd, reset_lun);
+	return ksrp_eh_run(scmd, ksrp_target_reset_lun);
 }
 
-static int eh_host_reset(struct scsi_cmnd *scmd)
+static int ksrp_eh_host_reset(struct scsi_cmnd *scmd)
 {
-	int result = run_handler(scmd, reset_host);
+	int result = ksrp_eh_run(scmd, ksrp_target_reset_host);
 
 	/*
 	 * The commands are back in any case. FAILED would take the devices offline, and
@@ -119,7 +119,7 @@ static int eh_host_reset(struct scsi_cmnd *scmd)
 	       SUCCESS : FAST_IO_FAIL;
 }
 
-static int limit_target(struct scsi_target *starget)
+static int ksrp_scsi_target_alloc(struct scsi_target *starget)
 {
 	struct ksrp_target *target = shost_priv(dev_to_shost(starget->dev.parent));
 
@@ -132,11 +132,11 @@ static struct scsi_host_template host_template = {
 	.name = "SRP initiator over kDAPL",
 	.proc_name = KBUILD_MODNAME,
 	.shost_groups = ksrp_host_groups,
-	.target_alloc = limit_target,
-	.queuecommand = queue_command,
-	.eh_abort_handler = eh_abort,
-	.eh_device_reset_handler = eh_device_reset,
-	.eh_host_reset_handler = eh_host_reset,
+	.target_alloc = ksrp_scsi_target_alloc,
+	.queuecommand = ksrp_queuecommand,
+	.eh_abort_handler = ksrp_eh_abort,
+	.eh_device_reset_handler = ksrp_eh_device_reset,
+	.eh_host_reset_handler = ksrp_eh_host_reset,
 	.change_queue_depth = scsi_change_queue_depth,
 	.track_queue_depth = true,
 	.skip_settle_delay = true,
@@ -145,12 +145,12 @@ static struct scsi_host_template host_template = {
 	.virt_boundary_mask = PAGE_SIZE - 1,
 };
 
-static void terminate_io(struct srp_rport *rport)
+static void ksrp_rport_terminate_io(struct srp_rport *rport)
 {
 	ksrp_session_close(&ksrp_rport_target(rport)->session);
 }
 
-static void unpublish(struct ksrp_target *target)
+static void ksrp_target_remove_host(struct ksrp_target *target)
 {
 	/* Disks flush their caches as they go, but must not wait for a dead link. */
 	ksrp_outage_report(target->shost);
@@ -163,13 +163,13 @@ static void unpublish(struct ksrp_target *target)
 	srp_stop_rport_timers(target->rport);
 }
 
-static void remove_target(struct work_struct *work)
+static void ksrp_target_remove_work(struct work_struct *work)
 {
 	struct ksrp_target *target = container_of(work, struct ksrp_target, remove_work);
 
 	wait_for_completion(&target->added);
 	if (target->rport)
-		unpublish(target);
+		ksrp_target_remove_host(target);
 	ksrp_session_close(&target->session);
 
 	mutex_lock(&target->handler_mutex);
@@ -191,8 +191,8 @@ static void remove_target(struct work_struct *work)
 	scsi_host_put(target->shost);
 }
 
-/* Removal waits for the sysfs writers and timers that ask for it, so it is deferred. */
-static void queue_removal_locked(struct ksrp_target *target)
+/* Removal waits for sysfs writers and rport timers, which call this, so a worker does it. */
+static void ksrp_target_queue_removal_locked(struct ksrp_target *target)
 {
 	lockdep_assert_held(&targets_lock);
 	if (target->removing)
@@ -201,23 +201,23 @@ static void queue_removal_locked(struct ksrp_target *target)
 	queue_work(removals, &target->remove_work);
 }
 
-static void queue_removal(struct ksrp_target *target)
+static void ksrp_target_queue_removal(struct ksrp_target *target)
 {
 	spin_lock(&targets_lock);
-	queue_removal_locked(target);
+	ksrp_target_queue_removal_locked(target);
 	spin_unlock(&targets_lock);
 }
 
-static void delete_rport(struct srp_rport *rport)
+static void ksrp_rport_delete(struct srp_rport *rport)
 {
-	queue_removal(ksrp_rport_target(rport));
+	ksrp_target_queue_removal(ksrp_rport_target(rport));
 }
 
 /*
  * Two logins with the same pair of port IDs would evict each other for ever. But from
  * another of our ports, another address may lead to another port of the target.
  */
-static bool would_evict(const struct ksrp_session *ours, struct ksrp_session *theirs)
+static bool ksrp_session_would_evict(const struct ksrp_session *ours, struct ksrp_session *theirs)
 {
 	bool same_port;
 
@@ -234,14 +234,14 @@ static bool would_evict(const struct ksrp_session *ours, struct ksrp_session *th
 }
 
 /* Returns false if the IDs are about to be free, and else the outcome in @err. */
-static bool try_claim_port_ids(struct ksrp_target *target, int *err)
+static bool ksrp_target_try_claim_port_ids(struct ksrp_target *target, int *err)
 {
 	struct ksrp_target *other;
 
 	*err = 0;
 	spin_lock(&targets_lock);
 	list_for_each_entry(other, &targets, node)
-		if (would_evict(&target->session, &other->session))
+		if (ksrp_session_would_evict(&target->session, &other->session))
 			*err = other->removing ? -EAGAIN : -EEXIST;
 	if (!*err)
 		list_add_tail(&target->node, &targets);
@@ -249,7 +249,7 @@ static bool try_claim_port_ids(struct ksrp_target *target, int *err)
 	return *err != -EAGAIN;
 }
 
-static int log_in(struct ksrp_target *target, const char **cause)
+static int ksrp_target_login(struct ksrp_target *target, const char **cause)
 {
 	struct ksrp_session *session = &target->session;
 	struct Scsi_Host *shost = target->shost;
@@ -258,7 +258,7 @@ static int log_in(struct ksrp_target *target, const char **cause)
 	int err;
 
 	*cause = "interrupted";
-	if (wait_event_killable(target_gone, try_claim_port_ids(target, &err)))
+	if (wait_event_killable(target_gone, ksrp_target_try_claim_port_ids(target, &err)))
 		return -EINTR;
 	*cause = "that target is already added; a second path needs another port ID";
 	if (err)
@@ -282,7 +282,7 @@ static int log_in(struct ksrp_target *target, const char **cause)
 	return 0;
 }
 
-static int publish(struct ksrp_target *target)
+static int ksrp_target_add_host(struct ksrp_target *target)
 {
 	struct srp_rport_identifiers ids = { .roles = SRP_RPORT_ROLE_TARGET };
 	struct Scsi_Host *shost = target->shost;
@@ -314,7 +314,7 @@ static int publish(struct ksrp_target *target)
 	return 0;
 }
 
-static int set_up(struct ksrp_target *target)
+static int ksrp_target_setup(struct ksrp_target *target)
 {
 	const struct ksrp_options *options = &target->session.options;
 	struct device *parent;
@@ -334,10 +334,10 @@ static int set_up(struct ksrp_target *target)
 	}
 
 	target->parent = parent;
-	err = log_in(target, &cause);
+	err = ksrp_target_login(target, &cause);
 	if (!err) {
 		cause = "cannot register a SCSI host";
-		err = publish(target);
+		err = ksrp_target_add_host(target);
 	}
 	if (err)
 		pr_err("cannot add %pISpc as i_port_id %16phN: %s\n", &options->dest,
@@ -349,7 +349,7 @@ static int set_up(struct ksrp_target *target)
 }
 
 /* A loss may hide logical units from a scan, so the next login has it repeated. */
-static void scan_target(struct work_struct *work)
+static void ksrp_target_scan_work(struct work_struct *work)
 {
 	struct ksrp_target *target = container_of(work, struct ksrp_target, scan_work);
 	struct ksrp_session *session = &target->session;
@@ -387,12 +387,12 @@ int ksrp_target_add(struct net *net, const struct ksrp_options *options)
 	mutex_init(&target->handler_mutex);
 	init_completion(&target->added);
 	ksrp_outage_init(target);
-	INIT_WORK(&target->scan_work, scan_target);
-	INIT_WORK(&target->remove_work, remove_target);
+	INIT_WORK(&target->scan_work, ksrp_target_scan_work);
+	INIT_WORK(&target->remove_work, ksrp_target_remove_work);
 
-	err = set_up(target);
+	err = ksrp_target_setup(target);
 	if (err)
-		queue_removal(target);
+		ksrp_target_queue_removal(target);
 	else
 		queue_work(system_dfl_wq, &target->scan_work);
 
@@ -410,15 +410,15 @@ static struct srp_function_template transport_template = {
 	.fast_io_fail_tmo = &ksrp_fast_io_fail_tmo,
 	.dev_loss_tmo = &ksrp_dev_loss_tmo,
 	.reconnect = ksrp_outage_reconnect,
-	.terminate_rport_io = terminate_io,
-	.rport_delete = delete_rport,
+	.terminate_rport_io = ksrp_rport_terminate_io,
+	.rport_delete = ksrp_rport_delete,
 };
 
-static int note_reboot(struct notifier_block *block, unsigned long action, void *unused)
+static int ksrp_reboot_notify(struct notifier_block *block, unsigned long action, void *unused)
 {
 	struct ksrp_target *target;
 
-	/* ksrp_outage_exit() may be past for one that is being removed. */
+	/* Skip targets in removal: ksrp_outage_exit() may have cancelled lost_work already. */
 	spin_lock(&targets_lock);
 	list_for_each_entry(target, &targets, node)
 		if (!target->removing)
@@ -428,8 +428,8 @@ static int note_reboot(struct notifier_block *block, unsigned long action, void 
 }
 
 static struct notifier_block reboot_notifier = {
-	.notifier_call = note_reboot,
-	/* Others write to their disks in theirs. md's and bcache's may still come first. */
+	.notifier_call = ksrp_reboot_notify,
+	/* Run before notifiers that write to disks. md's and bcache's may still come first. */
 	.priority = INT_MAX,
 };
 
@@ -457,7 +457,7 @@ void ksrp_targets_exit(void)
 	unregister_reboot_notifier(&reboot_notifier);
 	spin_lock(&targets_lock);
 	list_for_each_entry(target, &targets, node)
-		queue_removal_locked(target);
+		ksrp_target_queue_removal_locked(target);
 	spin_unlock(&targets_lock);
 
 	destroy_workqueue(removals);

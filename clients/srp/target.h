@@ -2,8 +2,8 @@
 /*
  * Targets, each of which is a SCSI host.
  *
- * Locks nest as: the target's handler_mutex, the remote port's mutex, the
- * session's, a channel's lock.
+ * Locks nest as: ksrp_target.handler_mutex, srp_rport.mutex, ksrp_session.mutex,
+ * ksrp_channel.lock.
  */
 #ifndef KSRP_TARGET_H
 #define KSRP_TARGET_H
@@ -14,8 +14,8 @@
 
 #include "session.h"
 
-/* Until a command has met so many losses, they may take any time together. */
-#define KSRP_FORGIVEN_LOSSES	16
+/* ksrp_outage_extend_retries() limits the waiting of a command only after so many outages. */
+#define KSRP_OUTAGE_HISTORY	16
 
 /**
  * struct ksrp_target - the private part of a SCSI host
@@ -25,12 +25,12 @@
  * @rport: its remote port, with a reference; NULL until the host is published
  * @device: its entry in our class
  * @node: in the list of targets
- * @removing: @remove_work has been queued; written under the list's lock
+ * @removing: @remove_work has been queued; written under targets_lock
  * @handler_mutex: admits one error handler at a time, and guards @gone
  * @gone: the session is over. A reset by ioctl can outlast the host's removal.
  * @scanned: a scan has run from start to end on one login
- * @returns: counts the logins after a loss; written under the port's mutex
- * @back_at: a ring of when the last of those succeeded, in jiffies
+ * @reconnects: counts the logins after a loss; written under @rport's mutex
+ * @reconnected_at: a ring of when the last of those succeeded, in jiffies
  * @added: adding has ended, well or not, and removal may begin
  * @lost_work: reacts to the loss of a channel
  * @login_work: the logins that the transport class does not try
@@ -48,8 +48,8 @@ struct ksrp_target {
 	struct mutex handler_mutex;	/* see above */
 	bool gone;
 	bool scanned;
-	unsigned int returns;
-	unsigned long back_at[KSRP_FORGIVEN_LOSSES];
+	unsigned int reconnects;
+	unsigned long reconnected_at[KSRP_OUTAGE_HISTORY];
 	struct completion added;
 	struct work_struct lost_work;
 	struct delayed_work login_work;
@@ -65,7 +65,7 @@ static inline struct ksrp_target *ksrp_rport_target(struct srp_rport *rport)
 
 static inline struct srp_rport *ksrp_target_rport(struct ksrp_target *target)
 {
-	/* Pairs with publish(). */
+	/* Pairs with ksrp_target_add_host(). */
 	return smp_load_acquire(&target->rport);
 }
 
@@ -85,7 +85,7 @@ void ksrp_outage_report(struct Scsi_Host *shost);
 void ksrp_outage_reboot(struct ksrp_target *target);
 void ksrp_outage_begin(struct ksrp_target *target);
 int ksrp_outage_reconnect(struct srp_rport *rport);
-void ksrp_outage_excuse(struct ksrp_target *target, struct scsi_cmnd *scmd);
+void ksrp_outage_extend_retries(struct ksrp_target *target, struct scsi_cmnd *scmd);
 
 /* sysfs.c. The data of a target's class device is its session. */
 extern const struct attribute_group *ksrp_target_groups[];

@@ -51,7 +51,7 @@ u32 ksrp_encode_command(union ksrp_iu *iu, u64 tag, const struct scsi_lun *lun,
 	return sizeof(*command);
 }
 
-static void encode_descriptor(struct srp_direct_buf *descriptor, const DAT_RMR_TRIPLET *piece)
+static void ksrp_encode_descriptor(struct srp_direct_buf *descriptor, const DAT_RMR_TRIPLET *piece)
 {
 	descriptor->va = cpu_to_be64(piece->virtual_address);
 	descriptor->key = cpu_to_be32(piece->rmr_context);
@@ -59,14 +59,14 @@ static void encode_descriptor(struct srp_direct_buf *descriptor, const DAT_RMR_T
 }
 
 /* The whole table is in the IU, so the target has no need to fetch it, and no key to it. */
-static u32 encode_table(struct srp_indirect_buf *buffer, const DAT_RMR_TRIPLET *pieces,
-			unsigned int count)
+static u32 ksrp_encode_table(struct srp_indirect_buf *buffer, const DAT_RMR_TRIPLET *pieces,
+			     unsigned int count)
 {
 	u32 size = count * sizeof(struct srp_direct_buf), total = 0;
 	unsigned int i;
 
 	for (i = 0; i < count; i++) {
-		encode_descriptor(&buffer->desc_list[i], &pieces[i]);
+		ksrp_encode_descriptor(&buffer->desc_list[i], &pieces[i]);
 		total += pieces[i].segment_length;
 	}
 	buffer->table_desc = (struct srp_direct_buf){ .len = cpu_to_be32(size) };
@@ -82,7 +82,7 @@ u32 ksrp_encode_buffer(union ksrp_iu *iu, enum dma_data_direction direction,
 
 	iu->command.buf_fmt = direction == DMA_TO_DEVICE ? DATA_OUT(format) : format;
 	if (likely(count == 1)) {
-		encode_descriptor(buffer, pieces);
+		ksrp_encode_descriptor(buffer, pieces);
 		return KSRP_MIN_IU_SIZE;
 	}
 
@@ -90,7 +90,7 @@ u32 ksrp_encode_buffer(union ksrp_iu *iu, enum dma_data_direction direction,
 		iu->command.data_out_desc_cnt = count;
 	else
 		iu->command.data_in_desc_cnt = count;
-	return encode_table(buffer, pieces, count);
+	return ksrp_encode_table(buffer, pieces, count);
 }
 
 u32 ksrp_encode_immediate(union ksrp_iu *iu, u32 length)
@@ -125,45 +125,46 @@ u32 ksrp_encode_answer(union ksrp_iu *iu, const struct ksrp_message *request)
 	return sizeof(iu->answer);
 }
 
-static int malformed(const char **cause, const char *text)
+static int ksrp_malformed(const char **cause, const char *text)
 {
 	*cause = text;
 	return -EPROTO;
 }
 
-int ksrp_decode_grant(const void *data, size_t length, const struct ksrp_terms *terms,
-		      struct ksrp_grant *grant, const char **cause)
+int ksrp_decode_login_rsp(const void *data, size_t length, const struct ksrp_terms *terms,
+			  struct ksrp_login_rsp *login_rsp, const char **cause)
 {
 	const struct srp_login_rsp *rsp = data;
 	u32 max_iu;
 
 	if (length < sizeof(*rsp) || rsp->opcode != SRP_LOGIN_RSP)
-		return malformed(cause, "the peer is no SRP target");
+		return ksrp_malformed(cause, "the peer is no SRP target");
 
 	max_iu = min(be32_to_cpu(rsp->max_it_iu_len), terms->max_iu);
 	if (max_iu < KSRP_MIN_IU_SIZE)
-		return malformed(cause, "the target allows no room for a command");
+		return ksrp_malformed(cause, "the target allows no room for a command");
 	if (!(be16_to_cpu(rsp->buf_fmt) & SRP_BUF_FORMAT_DIRECT))
-		return malformed(cause, "the target takes no direct descriptors");
+		return ksrp_malformed(cause, "the target takes no direct descriptors");
 
 	/* One credit is for a command, and one for aborting it. */
-	grant->credits = be32_to_cpu(rsp->req_lim_delta);
-	if (grant->credits < 2)
-		return malformed(cause, "the target grants fewer than two requests");
+	login_rsp->credits = be32_to_cpu(rsp->req_lim_delta);
+	if (login_rsp->credits < 2)
+		return ksrp_malformed(cause, "the target grants fewer than two requests");
 
-	grant->max_immediate = 0;
+	login_rsp->max_immediate = 0;
 	if (rsp->rsp_flags & SRP_LOGIN_RSP_IMMED_SUPP)
-		grant->max_immediate = min_t(u32, max_iu - IMMEDIATE_OFFSET, terms->max_immediate);
+		login_rsp->max_immediate = min_t(u32, max_iu - IMMEDIATE_OFFSET,
+						 terms->max_immediate);
 
-	grant->max_descriptors = 1;
+	login_rsp->max_descriptors = 1;
 	if (be16_to_cpu(rsp->buf_fmt) & SRP_BUF_FORMAT_INDIRECT && max_iu > TABLE_OFFSET)
-		grant->max_descriptors =
+		login_rsp->max_descriptors =
 			clamp_t(u32, (max_iu - TABLE_OFFSET) / sizeof(struct srp_direct_buf), 1,
 				KSRP_MAX_DESCRIPTORS);
 	return 0;
 }
 
-int ksrp_decode_refusal(const void *data, size_t length, const char **cause)
+int ksrp_decode_login_rej(const void *data, size_t length, const char **cause)
 {
 	const struct srp_login_rej *rej = data;
 
@@ -199,13 +200,13 @@ int ksrp_decode_refusal(const void *data, size_t length, const char **cause)
 }
 
 /* Each length and count means something only under its flag. */
-static int decode_response(const struct srp_rsp *rsp, size_t length,
-			   struct ksrp_message *message, const char **cause)
+static int ksrp_decode_response(const struct srp_rsp *rsp, size_t length,
+				struct ksrp_message *message, const char **cause)
 {
 	u32 skip = 0;
 
 	if (length < sizeof(*rsp))
-		return malformed(cause, "a response is cut short");
+		return ksrp_malformed(cause, "a response is cut short");
 	length -= sizeof(*rsp);
 
 	message->tag = rsp->tag;
@@ -219,7 +220,7 @@ static int decode_response(const struct srp_rsp *rsp, size_t length,
 	if (rsp->flags & SRP_RSP_FLAG_RSPVALID) {
 		skip = be32_to_cpu(rsp->resp_data_len);
 		if (skip < RESPONSE_DATA_SIZE || skip > length)
-			return malformed(cause, "response data has a wrong length");
+			return ksrp_malformed(cause, "response data has a wrong length");
 		message->has_code = true;
 		message->code = rsp->data[RESPONSE_DATA_SIZE - 1];
 	}
@@ -227,27 +228,27 @@ static int decode_response(const struct srp_rsp *rsp, size_t length,
 		message->sense = rsp->data + skip;
 		message->sense_length = be32_to_cpu(rsp->sense_data_len);
 		if (message->sense_length > length - skip)
-			return malformed(cause, "sense data runs past its message");
+			return ksrp_malformed(cause, "sense data runs past its message");
 	}
 	return 0;
 }
 
-static int decode_credit(const struct srp_cred_req *req, size_t length,
-			 struct ksrp_message *message, const char **cause)
+static int ksrp_decode_credit(const struct srp_cred_req *req, size_t length,
+			      struct ksrp_message *message, const char **cause)
 {
 	if (length < sizeof(*req))
-		return malformed(cause, "a credit request is cut short");
+		return ksrp_malformed(cause, "a credit request is cut short");
 
 	message->tag = req->tag;
 	message->credits = be32_to_cpu(req->req_lim_delta);
 	return 0;
 }
 
-static int decode_event(const struct srp_aer_req *req, size_t length,
-			struct ksrp_message *message, const char **cause)
+static int ksrp_decode_event(const struct srp_aer_req *req, size_t length,
+			     struct ksrp_message *message, const char **cause)
 {
 	if (length < sizeof(*req))
-		return malformed(cause, "an asynchronous event is cut short");
+		return ksrp_malformed(cause, "an asynchronous event is cut short");
 
 	message->tag = req->tag;
 	message->credits = be32_to_cpu(req->req_lim_delta);
@@ -255,15 +256,15 @@ static int decode_event(const struct srp_aer_req *req, size_t length,
 	message->sense = req->sense_data;
 	message->sense_length = be32_to_cpu(req->sense_data_len);
 	if (message->sense_length > length - sizeof(*req))
-		return malformed(cause, "sense data runs past its message");
+		return ksrp_malformed(cause, "sense data runs past its message");
 	return 0;
 }
 
-static int decode_logout(const struct srp_t_logout *logout, size_t length,
-			 struct ksrp_message *message, const char **cause)
+static int ksrp_decode_logout(const struct srp_t_logout *logout, size_t length,
+			      struct ksrp_message *message, const char **cause)
 {
 	if (length < sizeof(*logout))
-		return malformed(cause, "a logout is cut short");
+		return ksrp_malformed(cause, "a logout is cut short");
 
 	message->reason = be32_to_cpu(logout->reason);
 	return 0;
@@ -273,19 +274,19 @@ int ksrp_decode(const void *data, size_t length, struct ksrp_message *message,
 		const char **cause)
 {
 	if (!length)
-		return malformed(cause, "a message is empty");
+		return ksrp_malformed(cause, "a message is empty");
 
 	*message = (struct ksrp_message){ .opcode = *(const u8 *)data };
 	switch (message->opcode) {
 	case SRP_RSP:
-		return decode_response(data, length, message, cause);
+		return ksrp_decode_response(data, length, message, cause);
 	case SRP_CRED_REQ:
-		return decode_credit(data, length, message, cause);
+		return ksrp_decode_credit(data, length, message, cause);
 	case SRP_AER_REQ:
-		return decode_event(data, length, message, cause);
+		return ksrp_decode_event(data, length, message, cause);
 	case SRP_T_LOGOUT:
-		return decode_logout(data, length, message, cause);
+		return ksrp_decode_logout(data, length, message, cause);
 	default:
-		return malformed(cause, "a message has an unknown opcode");
+		return ksrp_malformed(cause, "a message has an unknown opcode");
 	}
 }

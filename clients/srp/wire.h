@@ -45,12 +45,12 @@ struct ksrp_terms {
 };
 
 /**
- * struct ksrp_grant - what the target allows a channel at login
+ * struct ksrp_login_rsp - what the target allows a channel at login
  * @credits: requests that may be sent before it grants more
  * @max_immediate: most bytes of data inside a command; 0 if it takes none
  * @max_descriptors: most keys that a command may name
  */
-struct ksrp_grant {
+struct ksrp_login_rsp {
 	s32 credits;
 	u32 max_immediate;
 	u32 max_descriptors;
@@ -100,9 +100,9 @@ u32 ksrp_encode_management(union ksrp_iu *iu, u64 tag, const struct scsi_lun *lu
 u32 ksrp_encode_answer(union ksrp_iu *iu, const struct ksrp_message *request);
 
 /* These return a negative errno and name its @cause. A refusal always does. */
-int ksrp_decode_grant(const void *data, size_t length, const struct ksrp_terms *terms,
-		      struct ksrp_grant *grant, const char **cause);
-int ksrp_decode_refusal(const void *data, size_t length, const char **cause);
+int ksrp_decode_login_rsp(const void *data, size_t length, const struct ksrp_terms *terms,
+			  struct ksrp_login_rsp *login_rsp, const char **cause);
+int ksrp_decode_login_rej(const void *data, size_t length, const char **cause);
 int ksrp_decode(const void *data, size_t length, struct ksrp_message *message,
 		const char **cause);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * An SRP target with one channel and one disk of fixed content, which does what
- * ib_srpt never would when a test pulls its strings.
+ * The puppet is a scripted SRP target for testing kdapl_srp. It has one channel and
+ * one disk of fixed content, and on a test's command does what ib_srpt never would.
  *
  * A script is a list of these words. One that is written to the parameter "next"
  * runs in place of serving the next command; one written to "now" runs at once.

@@ -169,7 +169,7 @@ static void reads_grants(struct kunit *test)
 	static const struct {
 		const char *hex;
 		int err;
-		struct ksrp_grant grant;
+		struct ksrp_login_rsp login_rsp;
 	} rows[] = {
 		{ LOGIN_RSP("00000080", "00002044", "0006", "80"), 0, { 128, 8192, 19 } },
 		{ LOGIN_RSP("00000080", "ffffffff", "0006", "80") ZERO, 0, { 128, 8192, 19 } },
@@ -185,7 +185,7 @@ static void reads_grants(struct kunit *test)
 		{ "c0000000 00000080", -EPROTO },
 		{ "", -EPROTO },
 	};
-	struct ksrp_grant grant;
+	struct ksrp_login_rsp login_rsp;
 	const char *cause;
 	size_t length;
 	int i;
@@ -193,13 +193,14 @@ static void reads_grants(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(rows); i++) {
 		u8 *data = bytes(test, rows[i].hex, &length);
 
-		KUNIT_ASSERT_EQ_MSG(test, ksrp_decode_grant(data, length, &terms, &grant, &cause),
+		KUNIT_ASSERT_EQ_MSG(test,
+				    ksrp_decode_login_rsp(data, length, &terms, &login_rsp, &cause),
 				    rows[i].err, "%s", rows[i].hex);
 		if (rows[i].err)
 			continue;
-		KUNIT_EXPECT_EQ(test, grant.credits, rows[i].grant.credits);
-		KUNIT_EXPECT_EQ(test, grant.max_immediate, rows[i].grant.max_immediate);
-		KUNIT_EXPECT_EQ(test, grant.max_descriptors, rows[i].grant.max_descriptors);
+		KUNIT_EXPECT_EQ(test, login_rsp.credits, rows[i].login_rsp.credits);
+		KUNIT_EXPECT_EQ(test, login_rsp.max_immediate, rows[i].login_rsp.max_immediate);
+		KUNIT_EXPECT_EQ(test, login_rsp.max_descriptors, rows[i].login_rsp.max_descriptors);
 	}
 }
 
@@ -229,7 +230,7 @@ static void explains_refusals(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(rows); i++) {
 		u8 *data = bytes(test, rows[i].hex, &length);
 
-		KUNIT_EXPECT_EQ(test, ksrp_decode_refusal(data, length, &cause), rows[i].err);
+		KUNIT_EXPECT_EQ(test, ksrp_decode_login_rej(data, length, &cause), rows[i].err);
 		KUNIT_EXPECT_NOT_NULL_MSG(test, strstr(cause, rows[i].word), "%s", rows[i].hex);
 	}
 }
@@ -318,16 +319,16 @@ static size_t mutate(struct rnd_state *random, u8 *data, size_t length)
 static bool decode_safely(const u8 *data, size_t length, unsigned int *accepted)
 {
 	struct ksrp_message message;
-	struct ksrp_grant grant;
+	struct ksrp_login_rsp login_rsp;
 	const char *cause = NULL;
 
-	if (ksrp_decode_refusal(data, length, &cause) >= 0 || !cause)
+	if (ksrp_decode_login_rej(data, length, &cause) >= 0 || !cause)
 		return false;
 
 	cause = NULL;
-	if (ksrp_decode_grant(data, length, &terms, &grant, &cause) ?
-	    !cause : grant.credits < 2 || grant.max_immediate > SZ_8K ||
-		     grant.max_descriptors - 1 >= KSRP_MAX_DESCRIPTORS)
+	if (ksrp_decode_login_rsp(data, length, &terms, &login_rsp, &cause) ?
+	    !cause : login_rsp.credits < 2 || login_rsp.max_immediate > SZ_8K ||
+		     login_rsp.max_descriptors - 1 >= KSRP_MAX_DESCRIPTORS)
 		return false;
 
 	cause = NULL;
