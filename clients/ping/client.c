@@ -24,12 +24,12 @@ struct rdma_times {
 	u64 read;
 };
 
-static void fill_source(struct client *client, u32 length)
+static void ping_client_fill_source(struct client *client, u32 length)
 {
 	prandom_bytes_state(&client->random, client->link.source.data, length);
 }
 
-static int verify_sink(struct client *client, u32 length)
+static int ping_client_verify_sink(struct client *client, u32 length)
 {
 	const u8 *sent = client->link.source.data;
 	const u8 *back = client->link.sink.data;
@@ -52,7 +52,7 @@ struct microseconds {
 	char text[24];
 };
 
-static struct microseconds microseconds(const struct client *client, u64 total_ns)
+static struct microseconds ping_client_mean_us(const struct client *client, u64 total_ns)
 {
 	u64 mean = DIV64_U64_ROUND_CLOSEST(total_ns, (u64)client->rounds * 10);
 	unsigned int hundredths = do_div(mean, 100);
@@ -62,21 +62,21 @@ static struct microseconds microseconds(const struct client *client, u64 total_n
 	return result;
 }
 
-static u64 megabytes_per_second(const struct client *client, u32 bytes, u64 total_ns)
+static u64 ping_client_mb_per_s(const struct client *client, u32 bytes, u64 total_ns)
 {
 	return DIV64_U64_ROUND_CLOSEST((u64)bytes * client->rounds * 1000, total_ns ?: 1);
 }
 
-static int echo_round(struct client *client, u32 size, u64 *total_ns)
+static int ping_client_echo_round(struct client *client, u32 size, u64 *total_ns)
 {
 	struct ping_link *link = &client->link;
 	u64 start;
 	int err;
 
-	fill_source(client, size);
+	ping_client_fill_source(client, size);
 	start = ktime_get_ns();
-	err = ping_exchange(link, ping_segment(&link->source, 0, size),
-			    ping_segment(&link->sink, 0, size));
+	err = ping_link_exchange(link, ping_segment(&link->source, 0, size),
+				 ping_segment(&link->sink, 0, size));
 	if (err)
 		return err;
 	*total_ns += ktime_get_ns() - start;
@@ -86,12 +86,12 @@ static int echo_round(struct client *client, u32 size, u64 *total_ns)
 		       link->received_length, size);
 		return -EBADMSG;
 	}
-	return verify_sink(client, size);
+	return ping_client_verify_sink(client, size);
 }
 
 /* Writes or reads @count pieces of the server's region, all at once. */
-static int transfer(struct ping_link *link, DAT_DTOS operation, u32 size,
-		    u32 count, u64 *total_ns)
+static int ping_client_transfer(struct ping_link *link, DAT_DTOS operation, u32 size,
+				u32 count, u64 *total_ns)
 {
 	DAT_RMR_TRIPLET remote = ping_remote(&link->accept_data);
 	u64 start = ktime_get_ns();
@@ -101,33 +101,33 @@ static int transfer(struct ping_link *link, DAT_DTOS operation, u32 size,
 	remote.segment_length = size;
 	for (offset = 0; offset < size * count; offset += size) {
 		if (operation == DAT_DTO_RDMA_WRITE)
-			err = ping_post_write(link, ping_segment(&link->source, offset, size),
-					      remote);
+			err = ping_link_post_write(link, ping_segment(&link->source, offset, size),
+						   remote);
 		else
-			err = ping_post_read(link, ping_segment(&link->sink, offset, size),
-					     remote);
+			err = ping_link_post_read(link, ping_segment(&link->sink, offset, size),
+						  remote);
 		if (err)
 			return err;
 		remote.virtual_address += size;
 	}
 
-	err = ping_wait(link);
+	err = ping_link_wait(link);
 	*total_ns += ktime_get_ns() - start;
 	return err;
 }
 
-static int rdma_round(struct client *client, u32 size, u32 count,
-		      struct rdma_times *times)
+static int ping_client_rdma_round(struct client *client, u32 size, u32 count,
+				  struct rdma_times *times)
 {
 	struct ping_link *link = &client->link;
 
-	fill_source(client, size * count);
-	return transfer(link, DAT_DTO_RDMA_WRITE, size, count, &times->write) ?:
-	       transfer(link, DAT_DTO_RDMA_READ, size, count, &times->read) ?:
-	       verify_sink(client, size * count);
+	ping_client_fill_source(client, size * count);
+	return ping_client_transfer(link, DAT_DTO_RDMA_WRITE, size, count, &times->write) ?:
+	       ping_client_transfer(link, DAT_DTO_RDMA_READ, size, count, &times->read) ?:
+	       ping_client_verify_sink(client, size * count);
 }
 
-static int measure(struct client *client, u32 size)
+static int ping_client_measure(struct client *client, u32 size)
 {
 	u32 depth = min_t(u32, PING_DEPTH, PING_BUFFER_SIZE / size);
 	struct rdma_times single = {}, stream = {};
@@ -136,29 +136,29 @@ static int measure(struct client *client, u32 size)
 	int err;
 
 	for (round = 0; round < client->rounds; round++) {
-		err = echo_round(client, size, &echo) ?:
-		      rdma_round(client, size, 1, &single) ?:
-		      rdma_round(client, size, depth, &stream);
+		err = ping_client_echo_round(client, size, &echo) ?:
+		      ping_client_rdma_round(client, size, 1, &single) ?:
+		      ping_client_rdma_round(client, size, depth, &stream);
 		if (err)
 			return err;
 	}
 
 	pr_info("%8u %9s %9s %9s %11llu %11llu\n", size,
-		microseconds(client, echo).text,
-		microseconds(client, single.write).text,
-		microseconds(client, single.read).text,
-		megabytes_per_second(client, size * depth, stream.write),
-		megabytes_per_second(client, size * depth, stream.read));
+		ping_client_mean_us(client, echo).text,
+		ping_client_mean_us(client, single.write).text,
+		ping_client_mean_us(client, single.read).text,
+		ping_client_mb_per_s(client, size * depth, stream.write),
+		ping_client_mb_per_s(client, size * depth, stream.read));
 	return 0;
 }
 
 /* rping's server takes the data for a string, and writes back no more. */
-static void fill_source_with_text(struct client *client, u32 size)
+static void ping_client_fill_text(struct client *client, u32 size)
 {
 	u8 *text = client->link.source.data;
 	u32 i;
 
-	fill_source(client, size);
+	ping_client_fill_source(client, size);
 	for (i = 0; i < size; i++)
 		text[i] = 'a' + text[i] % 26;
 	text[size - 1] = '\0';
@@ -168,7 +168,7 @@ static void fill_source_with_text(struct client *client, u32 size)
  * Here the peer reads and writes our memory, which no completion of ours
  * covers. So where the CPU and the device see different copies, we must sync.
  */
-static int rping_round(struct client *client, u32 size, u64 *total_ns)
+static int ping_client_rping_round(struct client *client, u32 size, u64 *total_ns)
 {
 	struct ping_link *link = &client->link;
 	DAT_LMR_TRIPLET source = ping_segment(&link->source, 0, size);
@@ -176,7 +176,7 @@ static int rping_round(struct client *client, u32 size, u64 *total_ns)
 	u64 start;
 	int err;
 
-	fill_source_with_text(client, size);
+	ping_client_fill_text(client, size);
 	memset(link->sink.data, 0xff, size);
 	err = ping_check(dat_lmr_sync_rdma_read(link->ia, &source, 1) ?:
 			 dat_lmr_sync_rdma_write(link->ia, &sink, 1), "sync");
@@ -184,44 +184,44 @@ static int rping_round(struct client *client, u32 size, u64 *total_ns)
 		return err;
 
 	start = ktime_get_ns();
-	err = ping_exchange_region(link, ping_offer(&link->source, size)) ?:
-	      ping_exchange_region(link, ping_offer(&link->sink, size));
+	err = ping_link_exchange_region(link, ping_offer(&link->source, size)) ?:
+	      ping_link_exchange_region(link, ping_offer(&link->sink, size));
 	if (err)
 		return err;
 	*total_ns += ktime_get_ns() - start;
 
 	return ping_check(dat_lmr_sync_rdma_write(link->ia, &sink, 1), "sync") ?:
-	       verify_sink(client, size);
+	       ping_client_verify_sink(client, size);
 }
 
-static int measure_rping(struct client *client, u32 size)
+static int ping_client_measure_rping(struct client *client, u32 size)
 {
 	u64 total_ns = 0;
 	u32 round;
 	int err;
 
 	for (round = 0; round < client->rounds; round++) {
-		err = rping_round(client, size, &total_ns);
+		err = ping_client_rping_round(client, size, &total_ns);
 		if (err)
 			return err;
 	}
 
-	pr_info("%8u %9s %11llu\n", size, microseconds(client, total_ns).text,
-		megabytes_per_second(client, 2 * size, total_ns));
+	pr_info("%8u %9s %11llu\n", size, ping_client_mean_us(client, total_ns).text,
+		ping_client_mb_per_s(client, 2 * size, total_ns));
 	return 0;
 }
 
-static int connect_to(struct ping_link *link, struct sockaddr *server,
-		      const struct ping_options *options)
+static int ping_client_connect(struct ping_link *link, struct sockaddr *server,
+			       const struct ping_options *options)
 {
 	int err;
 
 	if (options->rping)
-		return ping_connect(link, server, options->port, NULL, 0) ?:
-		       ping_wait(link);
+		return ping_link_connect(link, server, options->port, NULL, 0) ?:
+		       ping_link_wait(link);
 
-	err = ping_connect(link, server, options->port, PING_HELLO,
-			   sizeof(PING_HELLO)) ?: ping_wait(link);
+	err = ping_link_connect(link, server, options->port, PING_HELLO,
+				sizeof(PING_HELLO)) ?: ping_link_wait(link);
 	if (!err && ping_remote(&link->accept_data).segment_length != PING_BUFFER_SIZE) {
 		pr_err("client: the server is no kdapl_ping; for rping, add rping=1\n");
 		return -EPROTO;
@@ -229,12 +229,12 @@ static int connect_to(struct ping_link *link, struct sockaddr *server,
 	return err;
 }
 
-static int run(struct client *client, struct sockaddr *server,
-	       const struct ping_options *options)
+static int ping_client_session(struct client *client, struct sockaddr *server,
+			       const struct ping_options *options)
 {
 	int err, i;
 
-	err = connect_to(&client->link, server, options);
+	err = ping_client_connect(&client->link, server, options);
 	if (err)
 		return err;
 
@@ -246,15 +246,15 @@ static int run(struct client *client, struct sockaddr *server,
 
 	for (i = 0; i < options->num_sizes; i++) {
 		if (options->rping)
-			err = measure_rping(client, options->sizes[i]);
+			err = ping_client_measure_rping(client, options->sizes[i]);
 		else
-			err = measure(client, options->sizes[i]);
+			err = ping_client_measure(client, options->sizes[i]);
 		if (err)
 			return err;
 	}
 
 	pr_info("client: %llu bytes came back intact\n", client->verified);
-	return ping_disconnect(&client->link);
+	return ping_link_disconnect(&client->link);
 }
 
 int ping_client_run(struct sockaddr *server, const struct ping_options *options)
@@ -271,8 +271,8 @@ int ping_client_run(struct sockaddr *server, const struct ping_options *options)
 
 	err = ping_link_create(&client.link, ia);
 	if (!err) {
-		err = run(&client, server, options);
-		ping_explain(&client.link, "client", err);
+		err = ping_client_session(&client, server, options);
+		ping_link_log_error(&client.link, "client", err);
 		ping_link_destroy(&client.link);
 	}
 

@@ -2,7 +2,7 @@
 /*
  * One end of a connection: its objects, its upcall and its posts.
  *
- * A thread starts any number of operations and then calls ping_wait(). The
+ * A thread starts any number of operations and then calls ping_link_wait(). The
  * upcall counts them off, and wakes the thread after the last one or when the
  * connection ends.
  */
@@ -54,8 +54,8 @@ int ping_open_adapter(struct sockaddr *source, struct sockaddr *destination,
 }
 
 /* Runs in softirq context, for one event at a time and in their order. */
-static void ping_upcall(void *instance, const DAT_EVENT *event,
-			DAT_BOOLEAN more_events)
+static void ping_link_upcall(void *instance, const DAT_EVENT *event,
+			     DAT_BOOLEAN more_events)
 {
 	const DAT_DTO_COMPLETION_EVENT_DATA *transfer;
 	const DAT_CONNECTION_EVENT_DATA *connection;
@@ -77,7 +77,7 @@ static void ping_upcall(void *instance, const DAT_EVENT *event,
 			       sizeof(link->accept_data));
 		break;
 	default:
-		/* Pairs with ping_wait(), which must see all earlier events. */
+		/* Pairs with ping_link_wait(), which must see all earlier events. */
 		smp_store_release(&link->ended, event->event_number);
 		wake_up(&link->wait);
 		return;
@@ -91,12 +91,12 @@ static void ping_upcall(void *instance, const DAT_EVENT *event,
  * Waits for all that was started. Returns -ENOTCONN if the connection ended
  * first, and -EINTR for a signal or kthread_stop().
  */
-int ping_wait(struct ping_link *link)
+int ping_link_wait(struct ping_link *link)
 {
 	long left;
 
 	left = wait_event_interruptible_timeout(link->wait,
-						/* Pairs with ping_upcall(). */
+						/* Pairs with ping_link_upcall(). */
 						smp_load_acquire(&link->ended) ||
 						!atomic_read(&link->outstanding),
 						SILENCE_TIMEOUT);
@@ -107,7 +107,7 @@ int ping_wait(struct ping_link *link)
 	return atomic_read_acquire(&link->outstanding) ? -ENOTCONN : 0;
 }
 
-static const char *ping_ending(DAT_EVENT_NUMBER event)
+static const char *ping_link_end_reason(DAT_EVENT_NUMBER event)
 {
 	switch (event) {
 	case DAT_CONNECTION_EVENT_PEER_REJECTED:
@@ -126,11 +126,11 @@ static const char *ping_ending(DAT_EVENT_NUMBER event)
 	}
 }
 
-/* Says why ping_wait() failed. Other errors were logged where they arose. */
-void ping_explain(const struct ping_link *link, const char *who, int err)
+/* Says why ping_link_wait() failed. Other errors were logged where they arose. */
+void ping_link_log_error(const struct ping_link *link, const char *who, int err)
 {
 	if (err == -ENOTCONN)
-		pr_err("%s: %s\n", who, ping_ending(link->ended));
+		pr_err("%s: %s\n", who, ping_link_end_reason(link->ended));
 	else if (err == -ETIMEDOUT)
 		pr_err("%s: the peer has gone silent\n", who);
 }
@@ -212,7 +212,7 @@ static int ping_link_create_buffers(struct ping_link *link)
 
 int ping_link_create(struct ping_link *link, DAT_IA_HANDLE ia)
 {
-	const DAT_UPCALL_OBJECT upcall = { link, ping_upcall };
+	const DAT_UPCALL_OBJECT upcall = { link, ping_link_upcall };
 	int err;
 
 	*link = (struct ping_link) { .ia = ia };
@@ -263,96 +263,96 @@ void ping_link_destroy(struct ping_link *link)
 }
 
 /*
- * Counts an operation that was accepted. If its upcall came first the count
- * dips below zero for a moment, while nobody is waiting.
+ * Counts an operation that was accepted. If ping_link_upcall() ran first, the count
+ * is negative for a moment. That is safe: only this thread calls ping_link_wait().
  */
-static int ping_started(struct ping_link *link, DAT_RETURN ret, const char *what)
+static int ping_link_count_op(struct ping_link *link, DAT_RETURN ret, const char *what)
 {
 	if (ret == DAT_SUCCESS)
 		atomic_inc(&link->outstanding);
 	return ping_check(ret, what);
 }
 
-int ping_connect(struct ping_link *link, struct sockaddr *server, u16 port,
-		 void *data, int size)
+int ping_link_connect(struct ping_link *link, struct sockaddr *server, u16 port,
+		      void *data, int size)
 {
 	DAT_RETURN ret = dat_ep_connect(link->ep, server, port,
 					CONNECT_TIMEOUT_US, size, data,
 					DAT_QOS_BEST_EFFORT,
 					DAT_CONNECT_DEFAULT_FLAG);
 
-	return ping_started(link, ret, "connect");
+	return ping_link_count_op(link, ret, "connect");
 }
 
-int ping_accept(struct ping_link *link, DAT_CR_HANDLE cr, void *data, int size)
+int ping_link_accept(struct ping_link *link, DAT_CR_HANDLE cr, void *data, int size)
 {
-	return ping_started(link, dat_cr_accept(cr, link->ep, size, data),
-			    "accept");
+	return ping_link_count_op(link, dat_cr_accept(cr, link->ep, size, data),
+				  "accept");
 }
 
 /* Ends the connection in good order, and waits until it is over. */
-int ping_disconnect(struct ping_link *link)
+int ping_link_disconnect(struct ping_link *link)
 {
 	DAT_RETURN ret = dat_ep_disconnect(link->ep, DAT_CLOSE_GRACEFUL_FLAG);
 	int err;
 
-	err = ping_started(link, ret, "disconnect") ?: ping_wait(link);
+	err = ping_link_count_op(link, ret, "disconnect") ?: ping_link_wait(link);
 	return err == -ENOTCONN ? 0 : err;
 }
 
-int ping_post_recv(struct ping_link *link, DAT_LMR_TRIPLET local)
+int ping_link_post_recv(struct ping_link *link, DAT_LMR_TRIPLET local)
 {
 	DAT_RETURN ret = dat_ep_post_recv(link->ep, 1, &local, no_cookie,
 					  DAT_COMPLETION_DEFAULT_FLAG);
 
-	return ping_started(link, ret, "post a receive");
+	return ping_link_count_op(link, ret, "post a receive");
 }
 
-int ping_post_send(struct ping_link *link, DAT_LMR_TRIPLET local)
+int ping_link_post_send(struct ping_link *link, DAT_LMR_TRIPLET local)
 {
 	DAT_RETURN ret = dat_ep_post_send(link->ep, 1, &local, no_cookie,
 					  DAT_COMPLETION_DEFAULT_FLAG);
 
-	return ping_started(link, ret, "post a Send");
+	return ping_link_count_op(link, ret, "post a Send");
 }
 
-int ping_post_write(struct ping_link *link, DAT_LMR_TRIPLET local,
-		    DAT_RMR_TRIPLET remote)
+int ping_link_post_write(struct ping_link *link, DAT_LMR_TRIPLET local,
+			 DAT_RMR_TRIPLET remote)
 {
 	DAT_RETURN ret = dat_ep_post_rdma_write(link->ep, 1, &local, no_cookie,
 						&remote,
 						DAT_COMPLETION_DEFAULT_FLAG);
 
-	return ping_started(link, ret, "post an RDMA Write");
+	return ping_link_count_op(link, ret, "post an RDMA Write");
 }
 
-int ping_post_read(struct ping_link *link, DAT_LMR_TRIPLET local,
-		   DAT_RMR_TRIPLET remote)
+int ping_link_post_read(struct ping_link *link, DAT_LMR_TRIPLET local,
+			DAT_RMR_TRIPLET remote)
 {
 	DAT_RETURN ret = dat_ep_post_rdma_read(link->ep, 1, &local, no_cookie,
 					       &remote,
 					       DAT_COMPLETION_DEFAULT_FLAG);
 
-	return ping_started(link, ret, "post an RDMA Read");
+	return ping_link_count_op(link, ret, "post an RDMA Read");
 }
 
 /*
  * Sends a message and waits for the peer's next. The receive goes first: on
  * iWARP, a message that finds none ends the connection.
  */
-int ping_exchange(struct ping_link *link, DAT_LMR_TRIPLET out, DAT_LMR_TRIPLET in)
+int ping_link_exchange(struct ping_link *link, DAT_LMR_TRIPLET out, DAT_LMR_TRIPLET in)
 {
-	return ping_post_recv(link, in) ?: ping_post_send(link, out) ?:
-	       ping_wait(link);
+	return ping_link_post_recv(link, in) ?: ping_link_post_send(link, out) ?:
+	       ping_link_wait(link);
 }
 
 /* The same for rping's messages. The peer's is left in link->messages. */
-int ping_exchange_region(struct ping_link *link, struct ping_region region)
+int ping_link_exchange_region(struct ping_link *link, struct ping_region region)
 {
 	struct ping_region *messages = link->messages.data;
 	const u32 size = sizeof(region);
 
 	messages[1] = region;
-	return ping_exchange(link, ping_segment(&link->messages, size, size),
-			     ping_segment(&link->messages, 0, size));
+	return ping_link_exchange(link, ping_segment(&link->messages, size, size),
+				  ping_segment(&link->messages, 0, size));
 }

@@ -38,8 +38,8 @@ static bool rping;
 module_param(rping, bool, 0444);
 MODULE_PARM_DESC(rping, "The server is rping, so speak its protocol (default no)");
 
-static int __init parse_address(const char *name, char *text,
-				struct sockaddr_storage *address)
+static int __init ping_parse_address(const char *name, char *text,
+				     struct sockaddr_storage *address)
 {
 	if (!text)
 		return 0;
@@ -54,7 +54,7 @@ static int __init parse_address(const char *name, char *text,
 	return -EINVAL;
 }
 
-static int __init add_size(struct ping_options *options, const char *text)
+static int __init ping_parse_size(struct ping_options *options, const char *text)
 {
 	char *end;
 	u64 size = memparse(text, &end);
@@ -74,18 +74,18 @@ static int __init add_size(struct ping_options *options, const char *text)
 	return 0;
 }
 
-static int __init parse_sizes(struct ping_options *options, const char *list)
+static int __init ping_parse_sizes(struct ping_options *options, const char *list)
 {
 	char *copy = kstrdup(list, GFP_KERNEL), *rest = copy;
 	int err = copy ? 0 : -ENOMEM;
 
 	while (!err && rest)
-		err = add_size(options, strim(strsep(&rest, ",")));
+		err = ping_parse_size(options, strim(strsep(&rest, ",")));
 	kfree(copy);
 	return err;
 }
 
-static int __init parse_options(struct ping_options *options)
+static int __init ping_parse_options(struct ping_options *options)
 {
 	if (!listen && !connect) {
 		pr_err("give listen=ADDRESS, connect=ADDRESS or both\n");
@@ -102,7 +102,7 @@ static int __init parse_options(struct ping_options *options)
 
 	*options = (struct ping_options) { .port = port, .rping = rping, .rounds = rounds };
 	/* An rping server takes 64 bytes at most, unless it is told otherwise. */
-	return parse_sizes(options, sizes ?: rping ? "64" : "64,1K,16K,256K");
+	return ping_parse_sizes(options, sizes ?: rping ? "64" : "64,1K,16K,256K");
 }
 
 static int __init ping_init(void)
@@ -111,9 +111,9 @@ static int __init ping_init(void)
 	struct ping_options options;
 	int err;
 
-	err = parse_options(&options) ?:
-	      parse_address("listen", listen, &local) ?:
-	      parse_address("connect", connect, &remote);
+	err = ping_parse_options(&options) ?:
+	      ping_parse_address("listen", listen, &local) ?:
+	      ping_parse_address("connect", connect, &remote);
 	if (err)
 		return err;
 

@@ -68,7 +68,7 @@ struct ping_link {
 	/* Room for rping's messages: the one received, then the one to send. */
 	struct ping_buffer messages;
 
-	/* The upcall writes the rest; it is valid after ping_wait(). */
+	/* ping_link_upcall() writes the rest; it is valid after ping_link_wait(). */
 	wait_queue_head_t wait;
 	atomic_t outstanding;
 	DAT_EVENT_NUMBER ended;
@@ -84,27 +84,27 @@ int ping_open_adapter(struct sockaddr *source, struct sockaddr *destination,
 
 int ping_link_create(struct ping_link *link, DAT_IA_HANDLE ia);
 void ping_link_destroy(struct ping_link *link);
-int ping_connect(struct ping_link *link, struct sockaddr *server, u16 port,
-		 void *data, int size);
-int ping_accept(struct ping_link *link, DAT_CR_HANDLE cr, void *data, int size);
-int ping_disconnect(struct ping_link *link);
+int ping_link_connect(struct ping_link *link, struct sockaddr *server, u16 port,
+		      void *data, int size);
+int ping_link_accept(struct ping_link *link, DAT_CR_HANDLE cr, void *data, int size);
+int ping_link_disconnect(struct ping_link *link);
 
 DAT_LMR_TRIPLET ping_segment(const struct ping_buffer *buffer, u32 offset,
 			     u32 length);
 struct ping_region ping_offer(const struct ping_buffer *buffer, u32 length);
 DAT_RMR_TRIPLET ping_remote(const struct ping_region *region);
 
-int ping_post_recv(struct ping_link *link, DAT_LMR_TRIPLET local);
-int ping_post_send(struct ping_link *link, DAT_LMR_TRIPLET local);
-int ping_post_write(struct ping_link *link, DAT_LMR_TRIPLET local,
-		    DAT_RMR_TRIPLET remote);
-int ping_post_read(struct ping_link *link, DAT_LMR_TRIPLET local,
-		   DAT_RMR_TRIPLET remote);
-int ping_wait(struct ping_link *link);
-int ping_exchange(struct ping_link *link, DAT_LMR_TRIPLET out,
-		  DAT_LMR_TRIPLET in);
-int ping_exchange_region(struct ping_link *link, struct ping_region region);
-void ping_explain(const struct ping_link *link, const char *who, int err);
+int ping_link_post_recv(struct ping_link *link, DAT_LMR_TRIPLET local);
+int ping_link_post_send(struct ping_link *link, DAT_LMR_TRIPLET local);
+int ping_link_post_write(struct ping_link *link, DAT_LMR_TRIPLET local,
+			 DAT_RMR_TRIPLET remote);
+int ping_link_post_read(struct ping_link *link, DAT_LMR_TRIPLET local,
+			DAT_RMR_TRIPLET remote);
+int ping_link_wait(struct ping_link *link);
+int ping_link_exchange(struct ping_link *link, DAT_LMR_TRIPLET out,
+		       DAT_LMR_TRIPLET in);
+int ping_link_exchange_region(struct ping_link *link, struct ping_region region);
+void ping_link_log_error(const struct ping_link *link, const char *who, int err);
 
 int ping_client_run(struct sockaddr *server, const struct ping_options *options);
 int ping_server_start(struct sockaddr_storage *local, u16 port);

@@ -28,14 +28,14 @@ static struct {
 } server;
 
 /* While one buffer's message is echoed, the other awaits the next. */
-static int serve_echoes(struct ping_link *link, u64 *rounds)
+static int ping_server_echo(struct ping_link *link, u64 *rounds)
 {
 	struct ping_buffer *full = &link->source, *empty = &link->sink;
 	int err = 0;
 
 	while (!err && !kthread_should_stop()) {
-		err = ping_exchange(link, ping_segment(full, 0, link->received_length),
-				    ping_segment(empty, 0, PING_BUFFER_SIZE));
+		err = ping_link_exchange(link, ping_segment(full, 0, link->received_length),
+					 ping_segment(empty, 0, PING_BUFFER_SIZE));
 		swap(full, empty);
 		++*rounds;
 	}
@@ -43,7 +43,7 @@ static int serve_echoes(struct ping_link *link, u64 *rounds)
 }
 
 /* Takes the region that the client has just named, trusting none of it. */
-static int named_region(struct ping_link *link, DAT_RMR_TRIPLET *remote)
+static int ping_server_parse_region(struct ping_link *link, DAT_RMR_TRIPLET *remote)
 {
 	if (link->received_length != sizeof(struct ping_region)) {
 		pr_err("server: a message of %u bytes is not rping's\n",
@@ -60,58 +60,59 @@ static int named_region(struct ping_link *link, DAT_RMR_TRIPLET *remote)
 	return 0;
 }
 
-static int rping_round(struct ping_link *link, u64 *rounds)
+static int ping_server_rping_round(struct ping_link *link, u64 *rounds)
 {
 	const struct ping_region go_on = {};
 	DAT_RMR_TRIPLET source, sink;
 	DAT_LMR_TRIPLET data;
 	int err;
 
-	err = named_region(link, &source);
+	err = ping_server_parse_region(link, &source);
 	if (err)
 		return err;
 
 	data = ping_segment(&link->sink, 0, source.segment_length);
-	err = ping_post_read(link, data, source) ?: ping_wait(link) ?:
-	      ping_exchange_region(link, go_on) ?: named_region(link, &sink);
+	err = ping_link_post_read(link, data, source) ?: ping_link_wait(link) ?:
+	      ping_link_exchange_region(link, go_on) ?: ping_server_parse_region(link, &sink);
 	if (err)
 		return err;
 
 	/* The data arrive before the message, so there is no need to wait. */
 	++*rounds;
-	return ping_post_write(link, data, sink) ?: ping_exchange_region(link, go_on);
+	return ping_link_post_write(link, data, sink) ?: ping_link_exchange_region(link, go_on);
 }
 
-static int serve_rping(struct ping_link *link, u64 *rounds)
+static int ping_server_rping(struct ping_link *link, u64 *rounds)
 {
 	int err = 0;
 
 	while (!err && !kthread_should_stop())
-		err = rping_round(link, rounds);
+		err = ping_server_rping_round(link, rounds);
 	return err;
 }
 
 /* Posts the first receive and then accepts, as a client may send at once. */
-static int accept_client(struct ping_link *link, DAT_CR_HANDLE cr, bool rping)
+static int ping_server_accept(struct ping_link *link, DAT_CR_HANDLE cr, bool rping)
 {
 	struct ping_region region = ping_offer(&link->sink, PING_BUFFER_SIZE);
 
 	if (rping)
-		return ping_post_recv(link, ping_segment(&link->messages, 0, sizeof(region))) ?:
-		       ping_accept(link, cr, NULL, 0);
+		return ping_link_post_recv(link,
+					   ping_segment(&link->messages, 0, sizeof(region))) ?:
+		       ping_link_accept(link, cr, NULL, 0);
 
-	return ping_post_recv(link, ping_segment(&link->source, 0, PING_BUFFER_SIZE)) ?:
-	       ping_accept(link, cr, &region, sizeof(region));
+	return ping_link_post_recv(link, ping_segment(&link->source, 0, PING_BUFFER_SIZE)) ?:
+	       ping_link_accept(link, cr, &region, sizeof(region));
 }
 
 /* InfiniBand pads private data with zeros, so its size tells nothing. */
-static bool says_hello(const DAT_CR_PARAM *request)
+static bool ping_server_is_hello(const DAT_CR_PARAM *request)
 {
 	return request->private_data_size >= sizeof(PING_HELLO) &&
 	       !memcmp(request->private_data, PING_HELLO, sizeof(PING_HELLO));
 }
 
-static void serve(DAT_CR_HANDLE cr)
+static void ping_server_serve(DAT_CR_HANDLE cr)
 {
 	struct ping_link link;
 	DAT_CR_PARAM request;
@@ -126,38 +127,38 @@ static void serve(DAT_CR_HANDLE cr)
 	}
 
 	/* What the query points to is gone once the request is answered. */
-	rping = !says_hello(&request);
+	rping = !ping_server_is_hello(&request);
 	pr_info("server: %s client at %pISc\n", rping ? "rping" : "kdapl_ping",
 		request.remote_ia_address_ptr);
 
-	if (accept_client(&link, cr, rping)) {
+	if (ping_server_accept(&link, cr, rping)) {
 		dat_cr_reject(cr, 0, NULL);
 		ping_link_destroy(&link);
 		return;
 	}
 
-	err = ping_wait(&link);
+	err = ping_link_wait(&link);
 	if (!err)
-		err = rping ? serve_rping(&link, &rounds) : serve_echoes(&link, &rounds);
+		err = rping ? ping_server_rping(&link, &rounds) : ping_server_echo(&link, &rounds);
 
 	if (err == -ENOTCONN && link.ended == DAT_CONNECTION_EVENT_DISCONNECTED)
 		pr_info("server: the client left after %llu rounds\n", rounds);
 	else
-		ping_explain(&link, "server", err);
+		ping_link_log_error(&link, "server", err);
 	ping_link_destroy(&link);
 }
 
 /* Under DAT_UPCALL_NOTIFY there is no event: it stays queued for the thread. */
-static void event_arrived(void *instance, const DAT_EVENT *event,
-			  DAT_BOOLEAN more_events)
+static void ping_server_upcall(void *instance, const DAT_EVENT *event,
+			       DAT_BOOLEAN more_events)
 {
 	wake_up(&server.wait);
 }
 
 /* Closes the adapter if it fails. */
-static int listen_on_adapter(void)
+static int ping_server_listen(void)
 {
-	const DAT_UPCALL_OBJECT upcall = { NULL, event_arrived };
+	const DAT_UPCALL_OBJECT upcall = { NULL, ping_server_upcall };
 	DAT_PSP_HANDLE psp;
 	int err;
 
@@ -179,7 +180,7 @@ static int listen_on_adapter(void)
 }
 
 /* Returns when the adapter is lost, or the thread must stop. */
-static void serve_all(void)
+static void ping_server_serve_all(void)
 {
 	DAT_EVENT event;
 
@@ -190,7 +191,7 @@ static void serve_all(void)
 		if (kthread_should_stop())
 			return;
 		if (event.event_number == DAT_CONNECTION_REQUEST_EVENT) {
-			serve(event.event_data.cr_arrival_event_data.cr_handle);
+			ping_server_serve(event.event_data.cr_arrival_event_data.cr_handle);
 		} else if (event.event_number == DAT_ASYNC_ERROR_IA_CATASTROPHIC &&
 			   dat_event_errno(&event) != -ENETDOWN) {
 			pr_warn("server: the adapter is gone; waiting for its return\n");
@@ -200,7 +201,7 @@ static void serve_all(void)
 }
 
 /* Returns false if the thread must stop instead. */
-static bool listen_again(void)
+static bool ping_server_reopen(void)
 {
 	struct sockaddr *address = (struct sockaddr *)&server.address;
 	long pause = REOPEN_INTERVAL;
@@ -208,7 +209,7 @@ static bool listen_again(void)
 	while (!wait_event_idle_timeout(server.wait, kthread_should_stop(), pause)) {
 		if (ping_open_route(server.net, address, address, &server.ia))
 			continue;
-		if (!listen_on_adapter())
+		if (!ping_server_listen())
 			return true;
 		/* That failure is logged each time. */
 		pause = min(2 * pause, 600L * HZ);
@@ -216,13 +217,13 @@ static bool listen_again(void)
 	return false;
 }
 
-static int server_thread(void *unused)
+static int ping_server_thread(void *unused)
 {
 	do {
-		serve_all();
+		ping_server_serve_all();
 		/* An abrupt close frees all that is left, and refuses waiting clients. */
 		dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
-	} while (listen_again());
+	} while (ping_server_reopen());
 	return 0;
 }
 
@@ -235,12 +236,12 @@ int ping_server_start(struct sockaddr_storage *local, u16 port)
 	init_waitqueue_head(&server.wait);
 	server.address = *local;
 	server.port = port;
-	err = ping_open_adapter(address, address, &server.ia) ?: listen_on_adapter();
+	err = ping_open_adapter(address, address, &server.ia) ?: ping_server_listen();
 	if (err)
 		return err;
 
 	server.net = get_net(current->nsproxy->net_ns);
-	thread = kthread_run(server_thread, NULL, KBUILD_MODNAME);
+	thread = kthread_run(ping_server_thread, NULL, KBUILD_MODNAME);
 	if (IS_ERR(thread)) {
 		dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
 		put_net(server.net);
