@@ -75,7 +75,7 @@ uninstall-headers:
 infiniband = $(KSRC)/drivers/infiniband
 tree_tests = tests/api tests/clients/nfs tests/clients/srp tests/lib/fixture tests/unit
 tree_files = Kconfig .kunitconfig $(filter Kbuild clients/% cno/% dapl/% evd/% openib/%, \
-	$(source_files)) $(shell find $(tree_tests) -maxdepth 1 $(find_sources))
+	$(source_files)) $(shell find $(tree_tests) -maxdepth 1 ! -name "faults.*" $(find_sources))
 
 .PHONY: in-tree
 in-tree:
