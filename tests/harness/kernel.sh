@@ -88,7 +88,7 @@ make_built() {
 	local name=$1 source=$2 dropped
 	# The flags give the same code a tenth sooner.
 	local -a kmake=("${within[@]}" env -u MAKEFLAGS -u KDIR make -C "$source" O="$PWD/build"
-		-j"$(nproc)" KBUILD_BUILD_USER=kdapl KCFLAGS='-ftrack-macro-expansion=0 -w'
+		-j"$(nproc)" KBUILD_BUILD_USER=kdapl KCFLAGS='-ftrack-macro-expansion=0 -w -Wno-address'
 		"${cross[@]}")
 
 	shift 2
@@ -124,7 +124,7 @@ newest)
 	;;
 *) die "no kernel series '$series'; there are 6.1, 6.12, rt, newest, arm64, ppc64le and s390x" ;;
 esac
-[[ $arch = amd64 || $flavour = plain ]] || die "$series has only the flavour plain"
+[[ $arch = amd64 || $flavour = @(plain|source) ]] || die "$series has only the flavour plain"
 
 case $1 in
 stock-newest)
