@@ -35,15 +35,21 @@ endif
 
 obj-$(CONFIG_KDAPL) += kdapl.o
 
-kdapl-y += $(addprefix openib/, address.o conn.o cq.o dial.o dma.o hca.o listen.o \
-	loopback.o mr.o shared_rq.o tcp.o trace.o)
-kdapl-y += cno/cno.o cno/task.o cno/workqueue.o
-kdapl-y += evd/evd.o evd/feed.o evd/ring.o
-kdapl-y += $(addprefix dapl/, async.o complete.o connect.o cr.o dispatcher.o \
-	ep.o ep_attr.o ep_state.o ep_work.o evict.o express.o fmr.o handle.o \
-	ia.o ia_close.o ia_query.o key.o layout.o lmr.o map.o memory.o \
-	module.o names.o nudge.o object.o post.o pz.o queue.o region.o rmr.o sp.o \
-	srq.o srq_recv.o strerror.o submit.o sync.o)
+# The folders form a stack, lowest first. `make lint` reads it here, and refuses a call upward.
+kdapl-y += $(addprefix openib/, address.o conn.o cq.o dma.o hca.o iw_connect.o listen.o \
+	loopback.o mr.o pd.o quirks.o srq.o tcp.o trace.o)
+kdapl-y += $(addprefix cno/, cno.o task.o workqueue.o)
+kdapl-y += $(addprefix evd/, cq_set.o evd.o event.o loop.o ring.o)
+kdapl-y += $(addprefix dapl/core/, async.o handle.o names.o object.o result.o workqueue.o)
+kdapl-y += $(addprefix dapl/mem/, key.o map.o memory.o pz.o region.o sync.o)
+kdapl-y += $(addprefix dapl/queue/, complete.o inbox.o key_recovery.o post.o queue.o srq.o \
+	srq_ep.o submit.o sw_fence.o)
+kdapl-y += $(addprefix dapl/ep/, attr.o connect.o ep.o events.o post.o siw_first_message.o \
+	state.o worker.o)
+kdapl-y += $(addprefix dapl/mr/, fast_reg.o free.o lmr.o rmr.o)
+kdapl-y += $(addprefix dapl/cm/, cr.o sp.o)
+kdapl-y += $(addprefix dapl/ia/, close.o evd_calls.o open.o query.o)
+kdapl-y += dapl/module.o
 kdapl-$(CONFIG_DEBUG_FS) += dapl/debugfs.o
 
 ifdef KBUILD_EXTMOD

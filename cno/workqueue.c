@@ -6,7 +6,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
-#include "cno/cno.h"
+#include "cno/workqueue.h"
 
 struct consumer {
 	struct list_head link;
@@ -72,7 +72,7 @@ struct workqueue_struct *kdapl_cno_workqueue(const char *module)
 		consumer_destroy(new);
 	return consumer->wq;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_cno_workqueue);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_cno_workqueue);
 
 void kdapl_cno_workqueues_exit(void)
 {

@@ -4,9 +4,10 @@
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
+#include "dapl/cm/cr.h"
+#include "dapl/core/evd_object.h"
+#include "dapl/core/names.h"
 #include "dapl/debugfs.h"
-#include "dapl/names.h"
-#include "dapl/sp.h"
 
 static struct dentry *root;
 
@@ -15,7 +16,7 @@ struct port_name {
 	char name[KDAPL_NAME_SIZE];
 };
 
-static void collect_port(const char *name, void *list)
+static void debugfs_collect_port(const char *name, void *list)
 {
 	struct port_name *port = kmalloc(sizeof(*port), GFP_KERNEL);
 
@@ -25,7 +26,7 @@ static void collect_port(const char *name, void *list)
 	}
 }
 
-static void show_limits(struct seq_file *file, const struct kdapl_ia *ia)
+static void debugfs_show_limits(struct seq_file *file, const struct kdapl_ia *ia)
 {
 	const struct dat_ia_limits *limits = &ia->hca.limits;
 
@@ -41,7 +42,7 @@ static void show_limits(struct seq_file *file, const struct kdapl_ia *ia)
 }
 
 /* Addresses are found at the open, so each adapter is opened for a moment. */
-static void show_adapter(struct seq_file *file, char *name)
+static void debugfs_show_adapter(struct seq_file *file, char *name)
 {
 	DAT_EVD_HANDLE async_evd = DAT_EVD_ASYNC_EXISTS;
 	const char *type, *subtype;
@@ -59,7 +60,7 @@ static void show_adapter(struct seq_file *file, char *name)
 	rcu_read_lock();
 	ia = kdapl_find(handle, IA);
 	if (ia)
-		show_limits(file, ia);
+		debugfs_show_limits(file, ia);
 	rcu_read_unlock();
 	dat_ia_close(handle, DAT_CLOSE_ABRUPT_FLAG);
 }
@@ -69,46 +70,47 @@ static int adapters_show(struct seq_file *file, void *unused)
 	struct port_name *port, *next;
 	LIST_HEAD(ports);
 
-	kdapl_visit_ports(collect_port, &ports);
+	kdapl_visit_ports(debugfs_collect_port, &ports);
 	list_for_each_entry_safe(port, next, &ports, link) {
-		show_adapter(file, port->name);
+		debugfs_show_adapter(file, port->name);
 		kfree(port);
 	}
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(adapters);
 
-static void show_queue(struct seq_file *file, const char *name, const struct kdapl_queue *queue)
+static void debugfs_show_queue(struct seq_file *file, const char *name,
+			       const struct kdapl_queue *queue)
 {
-	seq_printf(file, " %s_depth=%u %s_outstanding=%u", name, queue->shape.depth, name,
+	seq_printf(file, " %s_depth=%u %s_outstanding=%u", name, queue->attr.depth, name,
 		   kdapl_queue_outstanding(queue));
 	seq_printf(file, " %s_ops=%llu %s_bytes=%llu %s_errors=%llu", name, queue->operations,
 		   name, queue->bytes, name, queue->errors);
 }
 
-static void show_ep(struct seq_file *file, const struct kdapl_ep *ep)
+static void debugfs_show_ep(struct seq_file *file, const struct kdapl_ep *ep)
 {
 	seq_printf(file, " state=%s", kdapl_state_name(READ_ONCE(ep->state)));
 	if (ep->remote.any.sa_family == AF_UNSPEC)
 		seq_puts(file, " peer=none");
 	else
 		seq_printf(file, " peer=%pISpc", &ep->remote);
-	show_queue(file, "send", &ep->requests);
-	show_queue(file, "recv", &ep->receives);
+	debugfs_show_queue(file, "send", &ep->requests);
+	debugfs_show_queue(file, "recv", &ep->receives);
 }
 
-static void show_evd(struct seq_file *file, const struct kdapl_dispatcher *dispatcher)
+static void debugfs_show_evd(struct seq_file *file, const struct kdapl_evd_object *evd_obj)
 {
 	static const char * const contexts[] = { "softirq", "process", "polled" };
-	const struct kdapl_evd *evd = &dispatcher->evd;
+	const struct kdapl_evd *evd = &evd_obj->evd;
 
 	seq_printf(file, " state=%s context=%s vector=%d", evd->dead ? "dead" : "open",
 		   contexts[evd->cno.context], evd->vector);
 	seq_printf(file, " length=%u queued=%u high_water=%u upcalls=%lu", evd->ring.length,
-		   evd->ring.count, evd->ring.high_water, evd->cno.upcalls);
+		   evd->ring.count, evd->ring.high_water, evd->upcalls);
 }
 
-static void show_memory(struct seq_file *file, struct kdapl_memory *memory)
+static void debugfs_show_memory(struct seq_file *file, struct kdapl_memory *memory)
 {
 	struct kdapl_binding binding = kdapl_memory_binding(memory);
 
@@ -120,7 +122,7 @@ static void show_memory(struct seq_file *file, struct kdapl_memory *memory)
 			   binding.privileges);
 }
 
-static void show_details(struct seq_file *file, void *object, DAT_HANDLE_TYPE type)
+static void debugfs_show_details(struct seq_file *file, void *object, DAT_HANDLE_TYPE type)
 {
 	const struct kdapl_srq *srq = object;
 	const struct kdapl_ia *ia = object;
@@ -132,14 +134,14 @@ static void show_details(struct seq_file *file, void *object, DAT_HANDLE_TYPE ty
 		seq_printf(file, " state=%s", kdapl_ia_gone(ia) ? "removed" : "open");
 		break;
 	case DAT_HANDLE_TYPE_EP:
-		show_ep(file, object);
+		debugfs_show_ep(file, object);
 		break;
 	case DAT_HANDLE_TYPE_EVD:
-		show_evd(file, object);
+		debugfs_show_evd(file, object);
 		break;
 	case DAT_HANDLE_TYPE_LMR:
 	case DAT_HANDLE_TYPE_RMR:
-		show_memory(file, object);
+		debugfs_show_memory(file, object);
 		break;
 	case DAT_HANDLE_TYPE_SRQ:
 		seq_printf(file, " size=%u available=%u outstanding=%u", srq->size, srq->available,
@@ -152,12 +154,12 @@ static void show_details(struct seq_file *file, void *object, DAT_HANDLE_TYPE ty
 		break;
 	default:
 		seq_printf(file, " state=%s qualifier=%llu port=%u",
-			   READ_ONCE(sp->dispatcher) ? "listening" : "spent", sp->qualifier,
+			   READ_ONCE(sp->evd_obj) ? "listening" : "spent", sp->qualifier,
 			   sp->listener.port);
 	}
 }
 
-static void *object_from(loff_t *index)
+static void *objects_find_from(loff_t *index)
 {
 	void *object = NULL;
 
@@ -170,13 +172,13 @@ static void *objects_start(struct seq_file *file, loff_t *index)
 	__acquires(RCU)
 {
 	rcu_read_lock();
-	return object_from(index);
+	return objects_find_from(index);
 }
 
 static void *objects_next(struct seq_file *file, void *object, loff_t *index)
 {
 	++*index;
-	return object_from(index);
+	return objects_find_from(index);
 }
 
 static void objects_stop(struct seq_file *file, void *object)
@@ -192,7 +194,7 @@ static int objects_show(struct seq_file *file, void *data)
 
 	seq_printf(file, "%s handle=%#lx owner=%s adapter=%s", kdapl_type_name(type),
 		   (unsigned long)object->handle, object->ia->owner, object->ia->hca.name);
-	show_details(file, object, type);
+	debugfs_show_details(file, object, type);
 	seq_printf(file, " creator=%ps\n", (void *)object->creator);
 	return 0;
 }

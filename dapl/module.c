@@ -1,37 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cno/cno.h"
+#include "cno/workqueue.h"
 #include "dapl/debugfs.h"
-#include "dapl/queue.h"
-
-struct workqueue_struct *kdapl_wq, *kdapl_tidy_wq;
+#include "dapl/ia/close.h"
+#include "dapl/queue/submit.h"
 
 static int __init kdapl_init(void)
 {
-	int err = -ENOMEM;
+	int err;
 
 	kdapl_handles_init();
-	/* Two, or the one rescuer could wait for a mutex whose holder waits for it. */
-	kdapl_wq = alloc_workqueue("kdapl", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!kdapl_wq)
+	err = kdapl_workqueues_init();
+	if (err)
 		return err;
-	kdapl_tidy_wq = alloc_workqueue("kdapl_tidy", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!kdapl_tidy_wq)
-		goto destroy_wq;
 	err = kdapl_submit_init();
 	if (err)
-		goto destroy_tidy_wq;
-	err = kdapl_openib_init();
+		goto exit_workqueues;
+	err = kdapl_conn_init();
 	if (err)
 		goto exit_submit;
+	err = kdapl_devices_init();
+	if (err)
+		goto exit_conn;
 	kdapl_debugfs_init();
 	return 0;
 
+exit_conn:
+	kdapl_conn_exit();
 exit_submit:
 	kdapl_submit_exit();
-destroy_tidy_wq:
-	destroy_workqueue(kdapl_tidy_wq);
-destroy_wq:
-	destroy_workqueue(kdapl_wq);
+exit_workqueues:
+	kdapl_workqueues_exit();
 	return err;
 }
 module_init(kdapl_init);
@@ -40,10 +38,10 @@ static void __exit kdapl_exit(void)
 {
 	kdapl_debugfs_exit();
 	kdapl_ia_close_all();
-	kdapl_openib_exit();
+	kdapl_devices_exit();
+	kdapl_conn_exit();
 	kdapl_cno_workqueues_exit();
-	destroy_workqueue(kdapl_tidy_wq);
-	destroy_workqueue(kdapl_wq);
+	kdapl_workqueues_exit();
 	/* A softirq poller may still be on its way out of our code. */
 	synchronize_rcu();
 	kdapl_submit_exit();

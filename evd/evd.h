@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* An event dispatcher: a ring of events, the CQs that fill it, and the CNO that empties it. */
 #ifndef KDAPL_EVD_EVD_H
 #define KDAPL_EVD_EVD_H
 
@@ -7,166 +8,185 @@
 
 #include "cno/cno.h"
 #include "evd/ring.h"
-#include "openib/cq.h"
+#include "openib/hca.h"
 #include "openib/mutex.h"
 
 #define KDAPL_MAX_EVD_LENGTH	SZ_256K
+/* Completions taken by one ib_poll_cq() */
 #define KDAPL_POLL_BATCH	32
+/* Upcalls for which the lock is dropped only once */
+#define KDAPL_UPCALL_BATCH	32
 
-/* Places in &dat_event.event_extension_data; the public accessors read them. */
-enum {
-	KDAPL_EXT_ERRNO,
-	KDAPL_EXT_REJECT_REASON,
-	KDAPL_EXT_VENDOR_STATUS,
-	KDAPL_EXT_IMMEDIATE,
-};
-
+struct kdapl_cq_user;
+struct kdapl_cq_users;
 struct kdapl_evd;
-struct kdapl_feed;
-
-/*
- * Where the completions of one queue go. A work request's id is not a pointer
- * but names the sink, which is looked up in its CQ, so a completion that comes
- * after its queue has left is dropped. The id's low bit is set, which leaves
- * pointers to the buffers of SRQs; bits 1 to 31 are the queue's.
- */
-struct kdapl_sink {
-	/* The queue adds its own bits to this. */
-	u64 id;
-	struct kdapl_feed *feed;
-};
-
-/* The sinks of one CQ */
-struct kdapl_sinks {
-	struct kdapl_sink **places;
-	u32 mask;
-};
-
-/* The sink in the place that @id names, if any. It may have another id. */
-static __always_inline struct kdapl_sink **kdapl_sink_place(struct kdapl_sinks sinks, u64 id)
-{
-	return &sinks.places[upper_32_bits(id) & sinks.mask];
-}
 
 /* An object whose events can be withdrawn from an EVD. That EVD's lock guards it. */
 struct kdapl_producer {
-	/* NULL once they are */
+	/* NULL once they are withdrawn */
 	struct kdapl_evd *evd;
-	struct list_head notices;
+	struct list_head indirect_events;
 };
 
-enum kdapl_trouble {
-	KDAPL_TROUBLE_ARM,
-	KDAPL_TROUBLE_CQ,
-	KDAPL_TROUBLES
+enum kdapl_evd_error {
+	KDAPL_EVD_ARM_FAILED,
+	KDAPL_EVD_CQ_FAILED,
+	KDAPL_EVD_ERRORS
 };
 
+/* What only dapl/ knows. All but @report_error are called under the EVD's lock. */
 struct kdapl_evd_ops {
-	/* Under the lock: deals with the first @count completions of the EVD's batch. */
-	void (*complete)(struct kdapl_evd *evd, const struct kdapl_sinks *sinks, int count);
-	/* Under the lock: the CQ of @sink has failed. */
-	void (*fail)(struct kdapl_sink *sink);
-	/* From a worker, under no lock: an asynchronous error of the EVD */
-	void (*report)(struct kdapl_evd *evd, enum kdapl_trouble trouble, int err);
-	/* Under the lock: whether the object that @entry belongs to has taken it back */
+	/* Turns the first @count of the EVD's @wcs into events. */
+	void (*complete)(struct kdapl_evd *evd, const struct kdapl_cq_users *users, int count);
+	/* The CQ of @user has lost completions. */
+	void (*cq_failed)(struct kdapl_cq_user *user);
+	/* From a worker: posts an asynchronous error of the EVD. */
+	void (*report_error)(struct kdapl_evd *evd, enum kdapl_evd_error error, int err);
+	/* Whether the object that an entry belongs to has taken it back */
 	kdapl_withdrawn_fn withdrawn;
 	/*
-	 * Under the lock: @event is going to name @handle, which is not an EP that
-	 * feeds this EVD. Returns @handle, or null if it is @optional and being freed.
+	 * @event is going to name @handle, which is not an EP that feeds this EVD. Pins the
+	 * object for an upcall. Returns @handle, or null if it is @optional and being freed.
 	 */
-	DAT_HANDLE (*name)(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
-			   const DAT_EVENT *event);
+	DAT_HANDLE (*pin)(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
+			  const DAT_EVENT *event);
 };
 
-/* The CNO's lock guards all that changes here, and is held across each poll. */
 struct kdapl_evd {
-	struct kdapl_cno cno;
+	/*
+	 * Guards all down to @mutex. It is held across each poll of a CQ, and never during an
+	 * upcall. Take it with kdapl_evd_lock().
+	 */
+	spinlock_t lock;
+	/* Events in @batch, and those of them that are not yet claimed; see evd/loop.c. */
+	u32 batch_size;
+	atomic_t batch_remaining;
 	struct kdapl_ring ring;
+	struct kdapl_cno cno;
 	const struct kdapl_evd_ops *ops;
-	/* A CQ has failed, so it serves no more connections. */
+	DAT_EVD_HANDLE handle;
+	/* A CQ has failed, so the EVD serves no more connections. */
 	bool failed;
 	/* Nor does it deliver, unless it has to announce the removal of the device. */
 	bool dead;
 	bool outlives_cqs;
-	/* Dequeueing polls the CQs when the ring has come to this index. */
-	u32 poll_at;
 	/* Unmarked messages raise no interrupt. */
 	bool solicited_only;
+	/* An error is reported once for each series of failures. */
+	bool arm_failing;
+	/* Dequeueing polls the CQs when the ring has come to this index. */
+	u32 poll_at;
+	unsigned long upcalls;
+	/* May be set by @ops->pin. Called once, under the lock, after that event's upcall. */
+	void (*upcall_returned)(struct kdapl_evd *evd);
+	/* Woken when an upcall has returned, events have left, or the policy has changed */
+	wait_queue_head_t progress;
 
-	/* Serialises the claims, and changes of @feeds along with the lock. */
+	/* Serialises the claims of room in CQs. A change of @cqs takes both locks. */
 	struct kdapl_mutex mutex;
-	struct list_head feeds;
+	struct list_head cqs;
 	struct kdapl_hca *hca;
 	int vector;
 
 	/* Stands in for the interrupts while arming fails. */
 	struct timer_list arm_timer;
-	/* Reported once for each run of failures */
-	bool arm_failing;
 	int arm_error;
-	unsigned long troubles;
-	struct work_struct trouble_work;
+	unsigned long errors;
+	struct work_struct error_work;
 
-	struct ib_wc batch[KDAPL_POLL_BATCH];
+	struct ib_wc wcs[KDAPL_POLL_BATCH];
+	/* These two belong to the task that makes upcalls. */
+	DAT_EVENT event;
+	DAT_EVENT batch[KDAPL_UPCALL_BATCH];
 };
 
-int kdapl_evd_init(struct kdapl_evd *evd, struct kdapl_hca *hca, u32 length,
-		   enum dat_evd_context context, int vector, const struct kdapl_evd_ops *ops);
+struct kdapl_evd_attr {
+	DAT_EVD_HANDLE handle;
+	struct kdapl_hca *hca;
+	u32 length;
+	enum dat_evd_context context;
+	struct workqueue_struct *wq;
+	int vector;
+	const struct kdapl_evd_ops *ops;
+};
+
+int kdapl_evd_init(struct kdapl_evd *evd, const struct kdapl_evd_attr *attr);
+void kdapl_evd_close(struct kdapl_evd *evd);
 void kdapl_evd_destroy(struct kdapl_evd *evd);
 int kdapl_evd_resize(struct kdapl_evd *evd, u32 length);
-void kdapl_evd_set_upcall(struct kdapl_evd *evd, DAT_UPCALL_POLICY policy,
-			  const DAT_UPCALL_OBJECT *upcall, bool deliver_queued);
+void kdapl_evd_cancel_batch(struct kdapl_evd *evd);
+void kdapl_evd_relock(struct kdapl_evd *evd, unsigned long flags);
 
 void kdapl_evd_post(struct kdapl_evd *evd, struct kdapl_event *event);
 int kdapl_evd_try_post(struct kdapl_evd *evd, struct kdapl_event *event);
 void kdapl_evd_post_or_merge(struct kdapl_evd *evd, struct kdapl_event *event,
 			     const struct kdapl_entry *entry);
 bool kdapl_evd_relieve_backlog(struct kdapl_evd *evd);
-int kdapl_evd_dequeue(struct kdapl_evd *evd, DAT_EVENT *events, int max);
-int kdapl_evd_poll(struct kdapl_evd *evd, int budget);
 void kdapl_evd_withdraw(struct kdapl_producer *producer, u64 most);
-void kdapl_evd_drop_notices(struct kdapl_evd *evd, struct kdapl_producer *producer);
+void kdapl_evd_drop_indirect(struct kdapl_evd *evd, struct kdapl_producer *producer);
 void kdapl_evd_sweep(struct kdapl_evd *evd);
 void kdapl_evd_clear(struct kdapl_evd *evd);
+void kdapl_evd_wait_upcall(struct kdapl_evd *evd);
+void kdapl_evd_wait_upcall_if_safe(struct kdapl_evd *evd);
 void kdapl_evd_drain(struct kdapl_evd *evd, DAT_HANDLE handle);
-void kdapl_expand_completion(const struct kdapl_entry *entry, DAT_EVENT *event);
-int kdapl_status_errno(DAT_DTO_COMPLETION_STATUS status);
 
-void kdapl_feeds_init(struct kdapl_evd *evd);
-void kdapl_feeds_close(struct kdapl_evd *evd);
-unsigned long kdapl_feeds_reap(struct kdapl_cno *cno, unsigned long pending);
-bool kdapl_feeds_poll(struct kdapl_evd *evd);
-void kdapl_feeds_schedule(struct kdapl_evd *evd);
-int kdapl_evd_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
-		    struct kdapl_sink *sink);
-void kdapl_evd_detach(struct kdapl_evd *evd, struct kdapl_sink *sink);
-void kdapl_evd_empty_cqs(struct kdapl_evd *evd);
-void kdapl_evd_set_solicited_only(struct kdapl_evd *evd, bool solicited_only);
+/* Like spin_lock_irqsave(). The holder sees each event as either delivered or queued. */
+#define kdapl_evd_lock(evd, flags) do {			\
+	struct kdapl_evd *__evd = (evd);		\
+							\
+	spin_lock_irqsave(&__evd->lock, flags);		\
+	if (unlikely(__evd->batch_size))		\
+		kdapl_evd_cancel_batch(__evd);		\
+} while (0)
 
-#define kdapl_evd_lock(evd, flags)	kdapl_cno_lock(&(evd)->cno, flags)
-#define kdapl_evd_unlock(evd, flags)	kdapl_cno_unlock(&(evd)->cno, flags)
-
-/* Under the lock. Cannot fail; see kdapl_event_waiting(). */
-static inline void kdapl_evd_add(struct kdapl_evd *evd, struct kdapl_event *event, bool notify)
+/* Also starts the poller if the holder has made an upcall due. */
+static inline void kdapl_evd_unlock(struct kdapl_evd *evd, unsigned long flags)
+	__releases(&evd->lock)
 {
-	kdapl_ring_add(&evd->ring, event);
-	if (notify)
-		kdapl_cno_trigger(&evd->cno);
+	if (kdapl_cno_due(&evd->cno))
+		kdapl_cno_schedule(&evd->cno, KDAPL_CNO_UPCALLS);
+	spin_unlock_irqrestore(&evd->lock, flags);
 }
 
-/* Under the lock: up to @most events are withdrawn, besides those that were unlinked. */
+static inline void kdapl_evd_wake_waiters(struct kdapl_evd *evd)
+{
+	lockdep_assert_held(&evd->lock);
+	/* They join the queue under that lock, so this needs no barrier. */
+	if (unlikely(waitqueue_active(&evd->progress)))
+		wake_up_all(&evd->progress);
+}
+
+/* Cannot fail: if the ring is full, @event waits in the backlog. See kdapl_event_waiting(). */
+static inline void kdapl_evd_add(struct kdapl_evd *evd, struct kdapl_event *event, bool notify)
+{
+	lockdep_assert_held(&evd->lock);
+	kdapl_ring_add(&evd->ring, event);
+	if (notify)
+		evd->cno.triggered = true;
+}
+
+/* Adds @count notifying events that were written to where kdapl_ring_reserve() said. */
+static inline void kdapl_evd_commit(struct kdapl_evd *evd, u32 count)
+{
+	lockdep_assert_held(&evd->lock);
+	if (!count)
+		return;
+	kdapl_ring_commit(&evd->ring, count);
+	evd->cno.triggered = true;
+}
+
+static inline void kdapl_evd_add_indirect(struct kdapl_producer *producer,
+					  struct kdapl_indirect_event *indirect)
+{
+	list_add_tail(&indirect->link, &producer->indirect_events);
+	kdapl_evd_add(producer->evd, &indirect->event, true);
+}
+
+/* Up to @most events in the ring have been withdrawn, besides those that were unlinked. */
 static inline void kdapl_evd_suspect(struct kdapl_evd *evd, u64 most)
 {
 	kdapl_ring_suspect(&evd->ring, most);
-	kdapl_cno_wake_waiters(&evd->cno);
-}
-
-/* Under the lock of the producer's EVD */
-static inline void kdapl_evd_add_notice(struct kdapl_producer *producer,
-					struct kdapl_notice *notice)
-{
-	list_add_tail(&notice->link, &producer->notices);
-	kdapl_evd_add(producer->evd, &notice->event, true);
+	kdapl_evd_wake_waiters(evd);
 }
 
 #endif

@@ -15,7 +15,7 @@ struct kdapl_entry *kdapl_ring_alloc(u32 length)
 {
 	return kvmalloc_array(roundup_pow_of_two(length), sizeof(struct kdapl_entry), GFP_KERNEL);
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_alloc);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_alloc);
 
 /* @ring must be zeroed. */
 int kdapl_ring_init(struct kdapl_ring *ring, u32 length, kdapl_withdrawn_fn withdrawn)
@@ -27,9 +27,9 @@ int kdapl_ring_init(struct kdapl_ring *ring, u32 length, kdapl_withdrawn_fn with
 	INIT_LIST_HEAD(&ring->backlog);
 	return ring->entries ? 0 : -ENOMEM;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_init);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_init);
 
-static void release(struct kdapl_event *event)
+static void ring_release_event(struct kdapl_event *event)
 {
 	__list_del_entry(&event->link);
 	/* Pairs with kdapl_event_waiting(). */
@@ -42,28 +42,29 @@ void kdapl_ring_refill(struct kdapl_ring *ring)
 	struct kdapl_event *event = list_first_entry(&ring->backlog, struct kdapl_event, link);
 
 	*kdapl_ring_at(ring, ring->length - 1) = event->entry;
-	release(event);
+	ring_release_event(event);
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_refill);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_refill);
 
 /* Takes @event out of the backlog. Returns false if it is not there. */
 bool kdapl_ring_unlink(struct kdapl_ring *ring, struct kdapl_event *event)
 {
 	if (!kdapl_event_waiting(event))
 		return false;
-	release(event);
+	ring_release_event(event);
 	ring->count--;
 	ring->suspect = min(ring->suspect, ring->count);
+	ring->mixed = min(ring->mixed, ring->count);
 	return true;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_unlink);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_unlink);
 
-static bool is_withdrawn(const struct kdapl_ring *ring, const struct kdapl_entry *entry)
+static bool ring_entry_withdrawn(const struct kdapl_ring *ring, const struct kdapl_entry *entry)
 {
 	return entry->op == KDAPL_OP_VACATED || (entry->handle && ring->withdrawn(ring, entry));
 }
 
-static void drop_oldest(struct kdapl_ring *ring)
+static void ring_drop_oldest(struct kdapl_ring *ring)
 {
 	kdapl_ring_take(ring);
 	ring->dropped++;
@@ -71,7 +72,7 @@ static void drop_oldest(struct kdapl_ring *ring)
 		ring->most_withdrawn--;
 }
 
-static void move_entry(struct kdapl_ring *ring, u32 from, u32 to)
+static void ring_move_entry(struct kdapl_ring *ring, u32 from, u32 to)
 {
 	*kdapl_ring_at(ring, to) = *kdapl_ring_at(ring, from);
 	*kdapl_ring_at(ring, from) = (struct kdapl_entry) { .op = KDAPL_OP_VACATED };
@@ -89,17 +90,17 @@ bool kdapl_ring_trim(struct kdapl_ring *ring)
 	for (steps = 0; ring->suspect; steps++) {
 		if (steps == KDAPL_RING_STEP)
 			return false;
-		if (!is_withdrawn(ring, kdapl_ring_at(ring, 0))) {
+		if (!ring_entry_withdrawn(ring, kdapl_ring_at(ring, 0))) {
 			if (min(ring->suspect, ring->length) < 2 ||
-			    !is_withdrawn(ring, kdapl_ring_at(ring, 1)))
+			    !ring_entry_withdrawn(ring, kdapl_ring_at(ring, 1)))
 				break;
-			move_entry(ring, 0, 1);
+			ring_move_entry(ring, 0, 1);
 		}
-		drop_oldest(ring);
+		ring_drop_oldest(ring);
 	}
 	return true;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_trim);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_trim);
 
 /*
  * Returns true once no withdrawn entry takes up room. It goes from the newest
@@ -121,10 +122,10 @@ bool kdapl_ring_sweep(struct kdapl_ring *ring)
 	for (; (position = ring->cursor - 1 - ring->first) < ring->suspect; ring->cursor--) {
 		if (!steps--)
 			return false;
-		if (is_withdrawn(ring, kdapl_ring_at(ring, position)))
+		if (ring_entry_withdrawn(ring, kdapl_ring_at(ring, position)))
 			ring->holes++;
 		else if (ring->holes)
-			move_entry(ring, position, position + ring->holes);
+			ring_move_entry(ring, position, position + ring->holes);
 	}
 	ring->sweeping = !kdapl_ring_trim(ring);
 	ring->sweeps += !ring->sweeping;
@@ -133,7 +134,7 @@ bool kdapl_ring_sweep(struct kdapl_ring *ring)
 	ring->most_withdrawn = 0;
 	return true;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_sweep);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_sweep);
 
 /* Up to @most more entries have been withdrawn. A short queue is rid of them at once. */
 void kdapl_ring_suspect(struct kdapl_ring *ring, u64 most)
@@ -145,11 +146,12 @@ void kdapl_ring_suspect(struct kdapl_ring *ring, u64 most)
 		ring->most_withdrawn = 0;
 	}
 	ring->suspect = ring->count;
+	ring->mixed = ring->count;
 	ring->most_withdrawn = min_t(u64, ring->most_withdrawn + most, ring->count);
 	ring->unswept = true;
 	kdapl_ring_sweep(ring);
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_suspect);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_suspect);
 
 /* Drops entries, and returns true once none is left. */
 bool kdapl_ring_clear(struct kdapl_ring *ring)
@@ -159,12 +161,12 @@ bool kdapl_ring_clear(struct kdapl_ring *ring)
 
 	for (steps = 0; ring->count && steps < KDAPL_RING_STEP; steps++) {
 		entry = kdapl_ring_take(ring);
-		if (entry.op == KDAPL_OP_NOTICE && !is_withdrawn(ring, &entry))
-			kdapl_notice_deliver(entry.notice, NULL);
+		if (entry.op == KDAPL_OP_INDIRECT && !ring_entry_withdrawn(ring, &entry))
+			kdapl_indirect_deliver(entry.indirect, NULL);
 	}
 	return !ring->count;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_clear);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_clear);
 
 /* The events that name @handle are among this many of the oldest. */
 u32 kdapl_ring_reach(const struct kdapl_ring *ring, DAT_HANDLE handle)
@@ -181,10 +183,10 @@ u32 kdapl_ring_reach(const struct kdapl_ring *ring, DAT_HANDLE handle)
 		reach--;
 	return reach;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_reach);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_reach);
 
 /* An entry keeps its index in the new array, so the ring can stay in use. */
-static bool copy_entries(struct kdapl_ring *ring, struct kdapl_resize *resize)
+static bool ring_copy_entries(struct kdapl_ring *ring, struct kdapl_resize *resize)
 {
 	u32 mask = roundup_pow_of_two(resize->length) - 1, steps = KDAPL_RING_STEP;
 	u32 present = min(ring->count, ring->length);
@@ -216,7 +218,7 @@ int kdapl_ring_resize(struct kdapl_ring *ring, struct kdapl_resize *resize)
 			return -EAGAIN;
 		if (ring->count > resize->length)
 			return -EBUSY;
-		resize->copied = copy_entries(ring, resize);
+		resize->copied = ring_copy_entries(ring, resize);
 		if (!resize->copied)
 			return -EAGAIN;
 	}
@@ -229,4 +231,4 @@ int kdapl_ring_resize(struct kdapl_ring *ring, struct kdapl_resize *resize)
 	ring->length = resize->length;
 	return 0;
 }
-EXPORT_SYMBOL_FOR_TESTS(kdapl_ring_resize);
+EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_resize);

@@ -12,14 +12,14 @@
 /* The entries that a slow path deals with before it lets interrupts in */
 #define KDAPL_RING_STEP	128
 
-struct kdapl_notice;
+struct kdapl_indirect_event;
 struct kdapl_ring;
 
 /* Values of &kdapl_entry.op beyond the DAT operations */
 enum {
-	KDAPL_OP_SOFTWARE = 0x80,
+	KDAPL_OP_SOFTWARE = 16,
 	KDAPL_OP_ASYNC,
-	KDAPL_OP_NOTICE,
+	KDAPL_OP_INDIRECT,
 	/* Its entry has moved. */
 	KDAPL_OP_VACATED,
 };
@@ -31,7 +31,7 @@ struct kdapl_entry {
 	union {
 		u64 cookie;
 		void *pointer;
-		struct kdapl_notice *notice;
+		struct kdapl_indirect_event *indirect;
 	};
 	union {
 		struct {
@@ -65,7 +65,7 @@ struct kdapl_event {
 		struct list_head link;
 		struct {
 			void *reserved;
-			/* A record needs it only until it is posted, and so stays small. */
+			/* A WQE needs it only until it is posted, and so stays small. */
 			u64 remote_address;
 		};
 	};
@@ -73,12 +73,12 @@ struct kdapl_event {
 };
 
 /* An event that is too large for an entry, or whose producer must see it go */
-struct kdapl_notice {
+struct kdapl_indirect_event {
 	struct kdapl_event event;
 	/* In its producer's list, if it can be withdrawn */
 	struct list_head link;
 	/* Called once, under the EVD's lock; with NULL if the event is dropped. */
-	void (*deliver)(struct kdapl_notice *notice, DAT_EVENT *event);
+	void (*deliver)(struct kdapl_indirect_event *indirect, DAT_EVENT *event);
 };
 
 typedef bool (*kdapl_withdrawn_fn)(const struct kdapl_ring *ring, const struct kdapl_entry *entry);
@@ -88,7 +88,7 @@ typedef bool (*kdapl_withdrawn_fn)(const struct kdapl_ring *ring, const struct k
  * full. The caller locks.
  *
  * A free does not search the ring for its object's events. They stay, counted
- * like the others, until they are the oldest or their room is needed. The notice
+ * like the others, until they are the oldest or their room is needed. The indirect event
  * of such a withdrawn entry is gone.
  */
 struct kdapl_ring {
@@ -101,6 +101,8 @@ struct kdapl_ring {
 	u32 high_water;
 	/* Only this many of the oldest can be withdrawn. */
 	u32 suspect;
+	/* All but this many of the oldest are plain, and not withdrawn. */
+	u32 mixed;
 	struct list_head backlog;
 
 	kdapl_withdrawn_fn withdrawn;
@@ -141,6 +143,16 @@ bool kdapl_ring_sweep(struct kdapl_ring *ring);
 bool kdapl_ring_clear(struct kdapl_ring *ring);
 u32 kdapl_ring_reach(const struct kdapl_ring *ring, DAT_HANDLE handle);
 
+/* Whether @entry is a success of which kdapl_event_set_transfer() says all */
+static inline bool kdapl_entry_is_plain(const struct kdapl_entry *entry)
+{
+	const u32 ops = BIT(DAT_DTO_SEND) | BIT(DAT_DTO_RDMA_WRITE) | BIT(DAT_DTO_RDMA_READ) |
+			BIT(DAT_DTO_RECEIVE) | BIT(DAT_DTO_RECEIVE_WITH_INVALIDATE) |
+			BIT(DAT_DTO_LMR_FMR) | BIT(DAT_DTO_LMR_INVALIDATE);
+
+	return likely(!entry->status) && likely(ops >> entry->op & 1);
+}
+
 static inline struct kdapl_entry *kdapl_ring_at(const struct kdapl_ring *ring, u32 position)
 {
 	return &ring->entries[(ring->first + position) & ring->mask];
@@ -175,30 +187,36 @@ static inline bool kdapl_event_waiting(const struct kdapl_event *event)
 	return smp_load_acquire(&event->link.next);
 }
 
-/* How many entries are free from the next one to where the array ends */
-static inline u32 kdapl_ring_vacant(const struct kdapl_ring *ring)
+/* The next free entries, up to @max and as far as they are adjacent. They end at *@end. */
+static inline struct kdapl_entry *kdapl_ring_reserve(const struct kdapl_ring *ring, u32 max,
+						     struct kdapl_entry **end)
 {
-	if (unlikely(kdapl_ring_full(ring)))
-		return 0;
-	return min(ring->length - ring->count,
-		   ring->mask + 1 - ((ring->first + ring->count) & ring->mask));
+	u32 next = (ring->first + ring->count) & ring->mask;
+	u32 room = likely(!kdapl_ring_full(ring)) ? ring->length - ring->count : 0;
+
+	*end = &ring->entries[next + min3(max, room, ring->mask + 1 - next)];
+	return &ring->entries[next];
 }
 
-/* Counts the next @count entries in, once they are written. */
-static __always_inline void kdapl_ring_extend(struct kdapl_ring *ring, u32 count)
+/* Counts the next @count entries in, once they are written. They must be plain. */
+static inline void kdapl_ring_commit(struct kdapl_ring *ring, u32 count)
 {
 	ring->count += count;
 	if (unlikely(ring->count > ring->high_water))
 		ring->high_water = ring->count;
 }
 
-static __always_inline void kdapl_ring_add(struct kdapl_ring *ring, struct kdapl_event *event)
+static inline void kdapl_ring_add(struct kdapl_ring *ring, struct kdapl_event *event)
 {
+	bool plain = kdapl_entry_is_plain(&event->entry);
+
 	if (unlikely(kdapl_ring_full(ring)))
 		list_add_tail(&event->link, &ring->backlog);
 	else
 		*kdapl_ring_at(ring, ring->count) = event->entry;
-	kdapl_ring_extend(ring, 1);
+	kdapl_ring_commit(ring, 1);
+	if (!plain)
+		ring->mixed = ring->count;
 }
 
 /* Takes the oldest entry of a ring that is not empty. */
@@ -212,10 +230,12 @@ static inline struct kdapl_entry kdapl_ring_take(struct kdapl_ring *ring)
 	ring->count--;
 	if (unlikely(ring->suspect))
 		ring->suspect--;
+	if (ring->mixed)
+		ring->mixed--;
 	return entry;
 }
 
-/* Drops the oldest entries of a ring that has no backlog, and none that is suspect. */
+/* Drops the oldest entries of a ring that has no backlog, and is not mixed. */
 static inline void kdapl_ring_skip(struct kdapl_ring *ring, u32 count)
 {
 	ring->first += count;
@@ -228,20 +248,20 @@ static inline u32 kdapl_ring_adjacent(const struct kdapl_ring *ring)
 	return min(ring->count, ring->mask + 1 - (ring->first & ring->mask));
 }
 
-static inline void kdapl_notice_init(struct kdapl_notice *notice, DAT_HANDLE handle,
-				     void (*deliver)(struct kdapl_notice *, DAT_EVENT *))
+static inline void kdapl_indirect_init(struct kdapl_indirect_event *indirect, DAT_HANDLE handle,
+				       void (*deliver)(struct kdapl_indirect_event *, DAT_EVENT *))
 {
-	notice->event = (struct kdapl_event) {
-		.entry = { .handle = handle, .notice = notice, .op = KDAPL_OP_NOTICE },
+	indirect->event = (struct kdapl_event) {
+		.entry = { .handle = handle, .indirect = indirect, .op = KDAPL_OP_INDIRECT },
 	};
-	INIT_LIST_HEAD(&notice->link);
-	notice->deliver = deliver;
+	INIT_LIST_HEAD(&indirect->link);
+	indirect->deliver = deliver;
 }
 
-static inline void kdapl_notice_deliver(struct kdapl_notice *notice, DAT_EVENT *event)
+static inline void kdapl_indirect_deliver(struct kdapl_indirect_event *indirect, DAT_EVENT *event)
 {
-	list_del(&notice->link);
-	notice->deliver(notice, event);
+	list_del(&indirect->link);
+	indirect->deliver(indirect, event);
 }
 
 #endif

@@ -51,7 +51,7 @@ bool kdapl_addr_is_any(const union kdapl_addr *addr)
 	return ipv6_addr_any(&addr->v6.sin6_addr);
 }
 
-static bool is_group(const union kdapl_addr *addr)
+static bool addr_is_group(const union kdapl_addr *addr)
 {
 	if (addr->any.sa_family == AF_INET)
 		return ipv4_is_multicast(addr->v4.sin_addr.s_addr) ||
@@ -59,7 +59,7 @@ static bool is_group(const union kdapl_addr *addr)
 	return ipv6_addr_is_multicast(&addr->v6.sin6_addr);
 }
 
-static bool is_link_local(const union kdapl_addr *addr)
+static bool addr_is_link_local(const union kdapl_addr *addr)
 {
 	return addr->any.sa_family == AF_INET6 &&
 	       ipv6_addr_type(&addr->v6.sin6_addr) & IPV6_ADDR_LINKLOCAL;
@@ -70,7 +70,7 @@ int kdapl_addr_copy_peer(union kdapl_addr *to, const struct sockaddr *from)
 {
 	if (kdapl_addr_copy(to, from) || kdapl_addr_is_any(to))
 		return -EAFNOSUPPORT;
-	return is_group(to) ? -EOPNOTSUPP : 0;
+	return addr_is_group(to) ? -EOPNOTSUPP : 0;
 }
 
 const union kdapl_addr *kdapl_hca_address(const struct kdapl_hca *hca, sa_family_t family)
@@ -89,10 +89,10 @@ const union kdapl_addr *kdapl_hca_source(const struct kdapl_hca *hca,
 {
 	const union kdapl_addr *own = kdapl_hca_address(hca, peer->any.sa_family);
 
-	return own && is_link_local(own) == is_link_local(peer) ? own : NULL;
+	return own && addr_is_link_local(own) == addr_is_link_local(peer) ? own : NULL;
 }
 
-static int scratch_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int addr_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct resolution *resolution = id->context;
 
@@ -108,27 +108,32 @@ static int scratch_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-/* Returns 1 if rdma_cm picks @hca's port for @addr, 0 if not, or -ENOMEM. */
-static int leads_to(const struct kdapl_hca *hca, union kdapl_addr *addr)
+/*
+ * Returns 1 if rdma_cm picks @hca's port for @addr, 0 if not, or -ENOMEM. -EADDRINUSE means
+ * that some adapter has the address, but no IP port was free to find out which.
+ */
+int kdapl_hca_has_address(const struct kdapl_hca *hca, union kdapl_addr *addr)
 {
 	struct rdma_cm_id *id;
 	unsigned int noio;
 	int ret;
 
-	id = rdma_create_id(hca->net, scratch_handler, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(hca->net, addr_cm_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	/* A bind allocates under rdma_cm's one mutex, which every teardown needs. */
 	noio = memalloc_noio_save();
 	ret = rdma_bind_addr(id, &addr->any);
 	memalloc_noio_restore(noio);
-	if (ret != -ENOMEM)
+	if (ret == -EADDRNOTAVAIL && id->port_num)
+		ret = -EADDRINUSE;
+	else if (ret != -ENOMEM)
 		ret = !ret && id->device == hca->device && id->port_num == hca->port;
 	rdma_destroy_id(id);
 	return ret;
 }
 
-static int add_candidate(struct list_head *list, const union kdapl_addr *addr)
+static int addr_add_candidate(struct list_head *list, const union kdapl_addr *addr)
 {
 	struct candidate *candidate = kmalloc(sizeof(*candidate), GFP_ATOMIC);
 
@@ -139,7 +144,7 @@ static int add_candidate(struct list_head *list, const union kdapl_addr *addr)
 	return 0;
 }
 
-static int list_ipv4(struct net_device *netdev, struct list_head *list)
+static int addr_list_ipv4(struct net_device *netdev, struct list_head *list)
 {
 	struct in_device *in_dev = __in_dev_get_rcu(netdev);
 	union kdapl_addr addr = { .v4.sin_family = AF_INET };
@@ -149,13 +154,13 @@ static int list_ipv4(struct net_device *netdev, struct list_head *list)
 		return 0;
 	in_dev_for_each_ifa_rcu(ifa, in_dev) {
 		addr.v4.sin_addr.s_addr = ifa->ifa_local;
-		if (add_candidate(list, &addr))
+		if (addr_add_candidate(list, &addr))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int list_ipv6(struct net_device *netdev, struct list_head *list)
+static int addr_list_ipv6(struct net_device *netdev, struct list_head *list)
 {
 	struct inet6_dev *in_dev = __in6_dev_get(netdev);
 	union kdapl_addr addr = { .v6.sin6_family = AF_INET6 };
@@ -169,8 +174,8 @@ static int list_ipv6(struct net_device *netdev, struct list_head *list)
 		if (ifa->flags & (IFA_F_TENTATIVE | IFA_F_TEMPORARY))
 			continue;
 		addr.v6.sin6_addr = ifa->addr;
-		addr.v6.sin6_scope_id = is_link_local(&addr) ? netdev->ifindex : 0;
-		err = add_candidate(list, &addr);
+		addr.v6.sin6_scope_id = addr_is_link_local(&addr) ? netdev->ifindex : 0;
+		err = addr_add_candidate(list, &addr);
 		if (err)
 			break;
 	}
@@ -179,7 +184,7 @@ static int list_ipv6(struct net_device *netdev, struct list_head *list)
 }
 
 /* Under RCU, not RTNL: a driver may hold that while it waits for our removal. */
-static int list_candidates(struct net *net, struct list_head *list)
+static int addr_list_candidates(struct net *net, struct list_head *list)
 {
 	struct net_device *netdev;
 	int err = 0;
@@ -188,7 +193,7 @@ static int list_candidates(struct net *net, struct list_head *list)
 	for_each_netdev_rcu(net, netdev) {
 		if (netdev->flags & IFF_LOOPBACK)
 			continue;
-		err = list_ipv4(netdev, list) ?: list_ipv6(netdev, list);
+		err = addr_list_ipv4(netdev, list) ?: addr_list_ipv6(netdev, list);
 		if (err)
 			break;
 	}
@@ -197,17 +202,18 @@ static int list_candidates(struct net *net, struct list_head *list)
 }
 
 /* The first address of each family wins, but a link-local one only if alone. */
-static int consider(struct kdapl_hca *hca, union kdapl_addr *addr)
+static int hca_consider_address(struct kdapl_hca *hca, union kdapl_addr *addr)
 {
 	union kdapl_addr *best = &hca->addr[addr->any.sa_family == AF_INET6];
 	int ret;
 
-	if (best->any.sa_family != AF_UNSPEC && (!is_link_local(best) || is_link_local(addr)))
+	if (best->any.sa_family != AF_UNSPEC &&
+	    (!addr_is_link_local(best) || addr_is_link_local(addr)))
 		return 0;
-	ret = leads_to(hca, addr);
+	ret = kdapl_hca_has_address(hca, addr);
 	if (ret > 0)
 		*best = *addr;
-	return min(ret, 0);
+	return ret == -ENOMEM ? ret : 0;
 }
 
 int kdapl_find_addresses(struct kdapl_hca *hca)
@@ -216,9 +222,9 @@ int kdapl_find_addresses(struct kdapl_hca *hca)
 	LIST_HEAD(list);
 	int err;
 
-	err = list_candidates(hca->net, &list);
+	err = addr_list_candidates(hca->net, &list);
 	list_for_each_entry_safe(candidate, next, &list, link) {
-		err = err ?: consider(hca, &candidate->addr);
+		err = err ?: hca_consider_address(hca, &candidate->addr);
 		kfree(candidate);
 	}
 	if (err)
@@ -255,11 +261,11 @@ int kdapl_find_route(struct net *net, const struct sockaddr *source,
 	}
 
 	init_completion(&resolution.done);
-	id = rdma_create_id(net, scratch_handler, &resolution, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(net, addr_cm_event, &resolution, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	/* This binds too; see leads_to(). */
+	/* This binds too; see kdapl_hca_has_address(). */
 	noio = memalloc_noio_save();
 	err = rdma_resolve_addr(id, source ? &from.any : NULL, &to.any, timeout_ms);
 	memalloc_noio_restore(noio);

@@ -28,10 +28,10 @@
 #endif
 
 /* For the unit suites; a kernel without KUnit sees only the dat_* calls. */
-#ifdef CONFIG_KUNIT
-#define EXPORT_SYMBOL_FOR_TESTS(symbol) EXPORT_SYMBOL_GPL(symbol)
+#if IS_ENABLED(CONFIG_KUNIT)
+#include <kunit/visibility.h>
 #else
-#define EXPORT_SYMBOL_FOR_TESTS(...)
+#define EXPORT_SYMBOL_IF_KUNIT(...)
 #endif
 
 #endif

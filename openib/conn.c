@@ -19,46 +19,46 @@ static struct workqueue_struct *close_wq;
 /* kmalloc() would nearly double the size of a connection. */
 static struct kmem_cache *conn_cache;
 
-static void announce_locked(struct kdapl_conn *conn, enum kdapl_conn_news news)
+static void conn_set_flag_locked(struct kdapl_conn *conn, enum kdapl_conn_flag flag)
 {
 	lockdep_assert_held(&conn->lock);
 
-	/* Pairs with kdapl_conn_has(), whose caller then reads the details. */
+	/* Pairs with kdapl_conn_test(), whose caller then reads the details. */
 	smp_mb__before_atomic();
-	set_bit(news, &conn->news);
+	set_bit(flag, &conn->flags);
 	if (conn->notify)
 		conn->notify(conn->owner);
 }
 
-static void announce(struct kdapl_conn *conn, enum kdapl_conn_news news)
+static void conn_set_flag(struct kdapl_conn *conn, enum kdapl_conn_flag flag)
 {
 	unsigned long flags;
 
 	spin_lock_irqsave(&conn->lock, flags);
-	announce_locked(conn, news);
+	conn_set_flag_locked(conn, flag);
 	spin_unlock_irqrestore(&conn->lock, flags);
 }
 
 /* The first cause wins. */
-static void end(struct kdapl_conn *conn, DAT_EVENT_NUMBER event, int err, u32 reason)
+static void conn_end(struct kdapl_conn *conn, DAT_EVENT_NUMBER event, int err, u32 reason)
 {
 	unsigned long flags;
 
 	spin_lock_irqsave(&conn->lock, flags);
-	if (!test_bit(KDAPL_CONN_ENDED, &conn->news)) {
+	if (!test_bit(KDAPL_CONN_ENDED, &conn->flags)) {
 		conn->end = (struct kdapl_conn_end) { event, err, reason };
-		announce_locked(conn, KDAPL_CONN_ENDED);
+		conn_set_flag_locked(conn, KDAPL_CONN_ENDED);
 	}
 	spin_unlock_irqrestore(&conn->lock, flags);
 }
 
-static void end_attempt(struct kdapl_conn *conn, DAT_EVENT_NUMBER event, int err, u32 reason)
+static void conn_end_attempt(struct kdapl_conn *conn, DAT_EVENT_NUMBER event, int err, u32 reason)
 {
-	if (kdapl_conn_has(conn, KDAPL_CONN_ESTABLISHED))
+	if (kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED))
 		event = DAT_CONNECTION_EVENT_BROKEN;
 	else if (conn->passive)
 		event = DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR;
-	end(conn, event, err, reason);
+	conn_end(conn, event, err, reason);
 }
 
 /* Ends the attempt because of a local error. */
@@ -67,11 +67,11 @@ void kdapl_conn_fail(struct kdapl_conn *conn, int err)
 	bool unreachable = err == -EHOSTUNREACH || err == -ENETUNREACH || err == -ETIMEDOUT ||
 			   err == -EADDRINUSE;
 
-	end_attempt(conn, unreachable ? DAT_CONNECTION_EVENT_UNREACHABLE :
-		    DAT_CONNECTION_EVENT_NON_PEER_REJECTED, err, 0);
+	conn_end_attempt(conn, unreachable ? DAT_CONNECTION_EVENT_UNREACHABLE :
+			 DAT_CONNECTION_EVENT_NON_PEER_REJECTED, err, 0);
 }
 
-static void keep_data(struct kdapl_conn *conn, const void *data, u8 size)
+static void conn_keep_data(struct kdapl_conn *conn, const void *data, u8 size)
 {
 	conn->data_size = data ? size : 0;
 	/* An accept may be given the request's own data. */
@@ -79,7 +79,7 @@ static void keep_data(struct kdapl_conn *conn, const void *data, u8 size)
 		memmove(conn->data, data, size);
 }
 
-static void address_resolved(struct kdapl_conn *conn, struct rdma_cm_id *id)
+static void conn_address_resolved(struct kdapl_conn *conn, struct rdma_cm_id *id)
 {
 	/* This runs under the id's handler mutex, for which a teardown waits. */
 	unsigned int noio = memalloc_noio_save();
@@ -92,7 +92,7 @@ static void address_resolved(struct kdapl_conn *conn, struct rdma_cm_id *id)
 		kdapl_conn_fail(conn, err);
 }
 
-static void established(struct kdapl_conn *conn, const struct rdma_conn_param *reply)
+static void conn_established(struct kdapl_conn *conn, const struct rdma_conn_param *reply)
 {
 	if (!conn->passive) {
 		/* rdma_cm reports iWARP's depths the other way round. */
@@ -100,26 +100,29 @@ static void established(struct kdapl_conn *conn, const struct rdma_conn_param *r
 						       reply->initiator_depth;
 
 		conn->params.reads_out = min(conn->params.reads_out, granted);
-		keep_data(conn, reply->private_data, reply->private_data_len);
+		conn_keep_data(conn, reply->private_data, reply->private_data_len);
 	}
 	/* Each try gets a second, which is about what it takes on InfiniBand. */
 	if (conn->hca->quirks.host_tcp && conn->params.retries < KDAPL_MAX_RETRIES)
 		kdapl_tcp_set_timeout(conn->hca->net, &conn->local, &conn->remote,
 				      conn->params.retries + 1);
-	announce(conn, KDAPL_CONN_ESTABLISHED);
+	conn_set_flag(conn, KDAPL_CONN_ESTABLISHED);
 }
 
-static void rejected(struct kdapl_conn *conn, const struct rdma_cm_event *event)
+static void conn_rejected(struct kdapl_conn *conn, struct rdma_cm_id *id,
+			  struct rdma_cm_event *event)
 {
 	/* uDAPL puts its DAT and provider versions ahead of its consumer's data. */
 	static const u8 udapl_header[] = { 2, 0, 2, 0 };
-	const u8 *data = event->param.conn.private_data;
-	u8 size = data ? event->param.conn.private_data_len : 0;
+	u8 size;
+	const u8 *data = rdma_consumer_reject_data(id, event, &size);
 	bool iwarp = conn->hca->quirks.iwarp;
 	u32 reason = iwarp ? 0 : event->status;
 
-	if (iwarp ? !size : reason != IB_CM_REJ_CONSUMER_DEFINED) {
-		end_attempt(conn, DAT_CONNECTION_EVENT_NON_PEER_REJECTED, -ECONNREFUSED, reason);
+	/* On iWARP only its data tell the reject of a consumer from a closed port. */
+	if (!data || (iwarp && !size)) {
+		conn_end_attempt(conn, DAT_CONNECTION_EVENT_NON_PEER_REJECTED, -ECONNREFUSED,
+				 reason);
 		return;
 	}
 	if (size >= sizeof(udapl_header) && !memcmp(data, udapl_header, sizeof(udapl_header))) {
@@ -127,12 +130,12 @@ static void rejected(struct kdapl_conn *conn, const struct rdma_cm_event *event)
 		size -= sizeof(udapl_header);
 	}
 	/* In any other case the buffer is still in use. */
-	if (!conn->passive && !kdapl_conn_has(conn, KDAPL_CONN_ESTABLISHED))
-		keep_data(conn, data, size);
-	end_attempt(conn, DAT_CONNECTION_EVENT_PEER_REJECTED, -ECONNREFUSED, reason);
+	if (!conn->passive && !kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED))
+		conn_keep_data(conn, data, size);
+	conn_end_attempt(conn, DAT_CONNECTION_EVENT_PEER_REJECTED, -ECONNREFUSED, reason);
 }
 
-static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int conn_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	int err = event->status < 0 ? event->status : -EHOSTUNREACH;
 	struct kdapl_conn *conn = id->context;
@@ -141,43 +144,43 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		address_resolved(conn, id);
+		conn_address_resolved(conn, id);
 		return 0;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		kdapl_addr_copy(&conn->local, (struct sockaddr *)&id->route.addr.src_addr);
-		announce(conn, KDAPL_CONN_ROUTED);
+		conn_set_flag(conn, KDAPL_CONN_ROUTED);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		established(conn, &event->param.conn);
+		conn_established(conn, &event->param.conn);
 		return 0;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, -ENETRESET, 0);
+		conn_end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, -ENETRESET, 0);
 		return 0;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		end(conn, DAT_CONNECTION_EVENT_BROKEN, -ENODEV, 0);
+		conn_end(conn, DAT_CONNECTION_EVENT_BROKEN, -ENODEV, 0);
 		return 0;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
-		end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, err, 0);
+		conn_end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, err, 0);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
-		rejected(conn, event);
+		conn_rejected(conn, id, event);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		/* The peer's disconnect can overtake its last word of the handshake. */
-		announce(conn, KDAPL_CONN_ESTABLISHED);
-		end(conn, DAT_CONNECTION_EVENT_DISCONNECTED, 0, 0);
+		conn_set_flag(conn, KDAPL_CONN_ESTABLISHED);
+		conn_end(conn, DAT_CONNECTION_EVENT_DISCONNECTED, 0, 0);
 		break;
 	default:
 		return 0;
 	}
-	announce(conn, KDAPL_CONN_HUNG_UP);
+	conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
 	return 0;
 }
 
-static void qp_event(struct ib_event *event, void *context)
+static void conn_qp_event(struct ib_event *event, void *context)
 {
 	struct kdapl_conn *conn = context;
 
@@ -189,20 +192,20 @@ static void qp_event(struct ib_event *event, void *context)
 		fallthrough;
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_ACCESS_ERR:
-		announce(conn, KDAPL_CONN_QP_FAILED);
+		conn_set_flag(conn, KDAPL_CONN_QP_FAILED);
 		break;
 	case IB_EVENT_COMM_EST:
-		announce(conn, KDAPL_CONN_DATA_ARRIVED);
+		conn_set_flag(conn, KDAPL_CONN_DATA_ARRIVED);
 		break;
 	case IB_EVENT_QP_LAST_WQE_REACHED:
-		set_bit(KDAPL_CONN_LAST_WQE, &conn->news);
+		set_bit(KDAPL_CONN_LAST_WQE, &conn->flags);
 		break;
 	default:
 		break;
 	}
 }
 
-static struct rdma_conn_param cm_params(const struct kdapl_conn *conn)
+static struct rdma_conn_param conn_cm_params(const struct kdapl_conn *conn)
 {
 	return (struct rdma_conn_param) {
 		.private_data = conn->data_size ? conn->data : NULL,
@@ -215,28 +218,28 @@ static struct rdma_conn_param cm_params(const struct kdapl_conn *conn)
 	};
 }
 
-static void offer_failed(struct kdapl_conn *conn, int err)
+static void conn_handshake_failed(struct kdapl_conn *conn, int err)
 {
 	kdapl_conn_fail(conn, err);
-	announce(conn, KDAPL_CONN_HUNG_UP);
+	conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
 }
 
-static void connect(struct kdapl_conn *conn)
+static void conn_connect(struct kdapl_conn *conn)
 {
-	struct rdma_conn_param params = cm_params(conn);
+	struct rdma_conn_param params = conn_cm_params(conn);
 	int err = rdma_connect(conn->id, &params);
 
 	/* TCP says this while the last connection between the same ports is still closing. */
 	if (err == -EADDRNOTAVAIL && conn->params.source_port)
 		err = -EADDRINUSE;
 	if (err)
-		offer_failed(conn, err);
+		conn_handshake_failed(conn, err);
 	else
-		WRITE_ONCE(conn->requested, true);
+		set_bit(KDAPL_CONN_REQUEST_SENT, &conn->flags);
 }
 
 /* Each such request keeps a QP, and the consumer may retry at any rate. */
-static bool too_many_unanswered(const struct kdapl_conn *conn)
+static bool conn_too_many_unanswered(const struct kdapl_conn *conn)
 {
 	struct kdapl_hca *hca = conn->hca;
 	const struct kdapl_conn *other;
@@ -244,36 +247,36 @@ static bool too_many_unanswered(const struct kdapl_conn *conn)
 
 	spin_lock(&hca->abandoned_lock);
 	list_for_each_entry(other, &hca->abandoned, abandoned_link)
-		count += READ_ONCE(other->requested) &&
+		count += kdapl_conn_test(other, KDAPL_CONN_REQUEST_SENT) &&
 			 kdapl_addr_equal(&other->remote, &conn->remote);
 	spin_unlock(&hca->abandoned_lock);
 	return count >= MAX_UNANSWERED;
 }
 
-static void connect_iwarp(struct kdapl_dial *dial, bool wanted)
+static void conn_connect_iwarp(struct kdapl_iw_connect *iwc, bool wanted)
 {
-	struct kdapl_conn *conn = container_of(dial, struct kdapl_conn, dial);
+	struct kdapl_conn *conn = container_of(iwc, struct kdapl_conn, iwc);
 
 	if (!wanted) {
-		offer_failed(conn, -ECANCELED);
-	} else if (too_many_unanswered(conn)) {
+		conn_handshake_failed(conn, -ECANCELED);
+	} else if (conn_too_many_unanswered(conn)) {
 		pr_warn_ratelimited("%s: not connecting to %pISpc, which has left %d requests unanswered\n",
 				    conn->hca->name, &conn->remote, MAX_UNANSWERED);
-		offer_failed(conn, -EHOSTUNREACH);
+		conn_handshake_failed(conn, -EHOSTUNREACH);
 	} else {
-		connect(conn);
+		conn_connect(conn);
 	}
 }
 
-static void abort_iwarp(struct kdapl_dial *dial)
+static void conn_abort_iwarp(struct kdapl_iw_connect *iwc)
 {
-	struct kdapl_conn *conn = container_of(dial, struct kdapl_conn, dial);
+	struct kdapl_conn *conn = container_of(iwc, struct kdapl_conn, iwc);
 
 	if (conn->hca->quirks.host_tcp)
 		kdapl_tcp_abort_connect(conn->hca->net, &conn->local, &conn->remote);
 }
 
-static void send_reject(struct kdapl_conn *conn)
+static void conn_send_reject(struct kdapl_conn *conn)
 {
 	rdma_lock_handler(conn->id);
 	if (conn->consumer_rejects)
@@ -284,11 +287,11 @@ static void send_reject(struct kdapl_conn *conn)
 	rdma_unlock_handler(conn->id);
 }
 
-static void destroy(struct kdapl_conn *conn)
+static void conn_destroy(struct kdapl_conn *conn)
 {
-	kdapl_dial_finish(&conn->dial);
-	if (conn->passive && !conn->offered)
-		send_reject(conn);
+	kdapl_iw_connect_finish(&conn->iwc);
+	if (conn->passive && !kdapl_conn_test(conn, KDAPL_CONN_HANDSHAKING))
+		conn_send_reject(conn);
 	/* The id first: iw_cm holds a reference that siw's QP would wait for. */
 	if (conn->id)
 		rdma_destroy_id(conn->id);
@@ -298,23 +301,23 @@ static void destroy(struct kdapl_conn *conn)
 	kdapl_cq_unclaim(&conn->request_cq);
 	kdapl_cq_unclaim(&conn->receive_cq);
 	if (conn->srq)
-		kdapl_shared_rq_put(conn->srq);
+		kdapl_device_srq_put(conn->srq);
 	if (conn->pd)
 		kdapl_pd_put(conn->pd);
 	kdapl_conn_free(conn);
 }
 
-static void close_work(struct work_struct *work)
+static void conn_close_work(struct work_struct *work)
 {
 	struct kdapl_conn *conn = container_of(work, struct kdapl_conn, close_work);
 	unsigned int noio = memalloc_noio_save();
 
-	/* Waits for close_if_settled()'s caller to let go of the lock. */
-	kdapl_conn_own(conn, NULL, NULL);
+	/* Waits for conn_close_after_handshake()'s caller to let go of the lock. */
+	kdapl_conn_set_callback(conn, NULL, NULL);
 	spin_lock(&conn->hca->abandoned_lock);
 	list_del(&conn->abandoned_link);
 	spin_unlock(&conn->hca->abandoned_lock);
-	destroy(conn);
+	conn_destroy(conn);
 	memalloc_noio_restore(noio);
 }
 
@@ -325,8 +328,8 @@ struct kdapl_conn *kdapl_conn_alloc(struct kdapl_hca *hca, gfp_t gfp)
 	if (!conn)
 		return NULL;
 	spin_lock_init(&conn->lock);
-	kdapl_dial_init(&conn->dial, connect_iwarp, abort_iwarp);
-	INIT_WORK(&conn->close_work, close_work);
+	kdapl_iw_connect_init(&conn->iwc, conn_connect_iwarp, conn_abort_iwarp);
+	INIT_WORK(&conn->close_work, conn_close_work);
 	INIT_LIST_HEAD(&conn->abandoned_link);
 	conn->hca = hca;
 	kdapl_hca_get(hca);
@@ -349,20 +352,21 @@ void kdapl_conn_adopt(struct kdapl_conn *conn, struct rdma_cm_id *id,
 	const struct rdma_conn_param *asked = &request->param.conn;
 
 	conn->passive = true;
-	conn->news = BIT(KDAPL_CONN_ROUTED);
+	conn->flags = BIT(KDAPL_CONN_RESOLVING) | BIT(KDAPL_CONN_ROUTED);
 	conn->params.reads_in = asked->responder_resources;
 	conn->params.reads_out = asked->initiator_depth;
-	keep_data(conn, asked->private_data, asked->private_data_len);
+	conn_keep_data(conn, asked->private_data, asked->private_data_len);
 	kdapl_addr_copy(&conn->local, (struct sockaddr *)&id->route.addr.src_addr);
 	kdapl_addr_copy(&conn->remote, (struct sockaddr *)&id->route.addr.dst_addr);
 	conn->id = id;
+	/* Both are for the consumer to set; a new id inherits those of its listener. */
 	id->context = conn;
-	id->event_handler = cm_event;
+	id->event_handler = conn_cm_event;
 	trace_kdapl_cm_event(&conn->remote.any, request->event, request->status);
 }
 
 /* @notify is called under a spinlock, from any context. */
-void kdapl_conn_own(struct kdapl_conn *conn, void (*notify)(void *owner), void *owner)
+void kdapl_conn_set_callback(struct kdapl_conn *conn, void (*notify)(void *owner), void *owner)
 {
 	unsigned long flags;
 
@@ -383,17 +387,18 @@ void kdapl_conn_configure(struct kdapl_conn *conn, const struct kdapl_conn_param
 		conn->params.reads_in = min(params->reads_in, asked.reads_in);
 		conn->params.reads_out = min(params->reads_out, asked.reads_out);
 	}
-	keep_data(conn, data, size);
+	conn_keep_data(conn, data, size);
 }
 
-/* Starts towards @conn->remote. The news will be ROUTED or ENDED. */
+/* Starts towards @conn->remote. The flag ROUTED or ENDED will follow. */
 void kdapl_conn_resolve(struct kdapl_conn *conn)
 {
 	const union kdapl_addr *source = kdapl_hca_source(conn->hca, &conn->remote);
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(conn->hca->net, cm_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	set_bit(KDAPL_CONN_RESOLVING, &conn->flags);
+	id = rdma_create_id(conn->hca->net, conn_cm_event, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id)) {
 		kdapl_conn_fail(conn, PTR_ERR(id));
 		return;
@@ -413,67 +418,68 @@ void kdapl_conn_resolve(struct kdapl_conn *conn)
 	if (err == -ENOMEM)
 		kdapl_conn_fail(conn, err);
 	else if (err)
-		end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, err, 0);
+		conn_end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, err, 0);
 }
 
 /* Both of @conn's CQ claims must have been made. */
-int kdapl_conn_create_qp(struct kdapl_conn *conn, const struct kdapl_qp_shape *shape)
+int kdapl_conn_create_qp(struct kdapl_conn *conn, const struct kdapl_qp_attr *attr)
 {
 	struct ib_qp_init_attr init = {
-		.event_handler = qp_event,
+		.event_handler = conn_qp_event,
 		.qp_context = conn,
 		.send_cq = conn->request_cq.cq->cq,
 		.recv_cq = conn->receive_cq.cq->cq,
-		.cap.max_send_wr = shape->requests + KDAPL_MARKER_SLOTS,
-		.cap.max_send_sge = max(shape->request_segments, 1U),
+		.cap.max_send_wr = attr->requests + KDAPL_DRAIN_WRS,
+		.cap.max_send_sge = max(attr->request_segments, 1U),
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
 	int err;
 
-	if (shape->srq) {
-		kref_get(&shape->srq->ref);
-		conn->srq = shape->srq;
-		init.srq = shape->srq->srq;
+	if (attr->srq) {
+		kref_get(&attr->srq->ref);
+		conn->srq = attr->srq;
+		init.srq = attr->srq->srq;
 	} else {
-		init.cap.max_recv_wr = max(shape->receives, 1U);
-		init.cap.max_recv_sge = max(shape->receive_segments, 1U);
+		init.cap.max_recv_wr = max(attr->receives, 1U);
+		init.cap.max_recv_sge = max(attr->receive_segments, 1U);
 	}
-	conn->pd = kdapl_pd_get(shape->pd);
-	err = rdma_create_qp(conn->id, shape->pd->pd, &init);
+	conn->pd = kdapl_pd_get(attr->pd);
+	err = rdma_create_qp(conn->id, attr->pd->pd, &init);
 	if (!err)
 		conn->qp = conn->id->qp;
 	return err;
 }
 
-static void accept(struct kdapl_conn *conn)
+static void conn_accept(struct kdapl_conn *conn)
 {
-	struct rdma_conn_param params = cm_params(conn);
+	struct rdma_conn_param params = conn_cm_params(conn);
 	int err;
 
 	rdma_lock_handler(conn->id);
 	err = rdma_accept(conn->id, &params);
 	rdma_unlock_handler(conn->id);
 	if (err)
-		offer_failed(conn, err);
+		conn_handshake_failed(conn, err);
 }
 
-/* Sends the request or the accept. The news will be ESTABLISHED or ENDED. */
-void kdapl_conn_offer(struct kdapl_conn *conn)
+/* Sends the request or the accept. The flag ESTABLISHED or ENDED will follow. */
+void kdapl_conn_connect_or_accept(struct kdapl_conn *conn)
 {
-	conn->offered = true;
+	set_bit(KDAPL_CONN_HANDSHAKING, &conn->flags);
 	if (conn->passive)
-		accept(conn);
+		conn_accept(conn);
 	else if (conn->hca->quirks.iwarp)
-		kdapl_dial_start(&conn->dial);
+		kdapl_iw_connect_start(&conn->iwc);
 	else
-		connect(conn);
+		conn_connect(conn);
 }
 
 /* Data has arrived, so there is no need to wait for the end of the handshake. */
-void kdapl_conn_hasten(struct kdapl_conn *conn)
+void kdapl_conn_notify_established(struct kdapl_conn *conn)
 {
-	if (conn->passive && conn->offered && !conn->hca->quirks.iwarp)
+	if (conn->passive && kdapl_conn_test(conn, KDAPL_CONN_HANDSHAKING) &&
+	    !conn->hca->quirks.iwarp)
 		rdma_notify(conn->id, IB_EVENT_COMM_EST);
 }
 
@@ -482,48 +488,47 @@ void kdapl_conn_stop(struct kdapl_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
-	if (!conn->qp || conn->stopped)
+	if (!conn->qp || test_and_set_bit(KDAPL_CONN_STOPPED, &conn->flags))
 		return;
-	conn->stopped = true;
 	/* On InfiniBand a disconnect includes the change of state. */
-	if (kdapl_conn_has(conn, KDAPL_CONN_ESTABLISHED) && !rdma_disconnect(conn->id) &&
+	if (kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED) && !rdma_disconnect(conn->id) &&
 	    !conn->hca->quirks.iwarp)
 		return;
 	ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
 }
 
 /* iw_cm makes the destruction of an id wait for the end of its handshake. */
-static bool in_handshake(const struct kdapl_conn *conn)
+static bool conn_in_handshake(const struct kdapl_conn *conn)
 {
-	return conn->hca->quirks.iwarp && conn->offered &&
-	       !kdapl_conn_has(conn, KDAPL_CONN_ESTABLISHED) &&
-	       !kdapl_conn_has(conn, KDAPL_CONN_HUNG_UP);
+	return conn->hca->quirks.iwarp && kdapl_conn_test(conn, KDAPL_CONN_HANDSHAKING) &&
+	       !kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED) &&
+	       !kdapl_conn_test(conn, KDAPL_CONN_HUNG_UP);
 }
 
-static void close_if_settled(void *owner)
+static void conn_close_after_handshake(void *owner)
 {
 	struct kdapl_conn *conn = owner;
 
 	lockdep_assert_held(&conn->lock);
 
-	if (in_handshake(conn))
+	if (conn_in_handshake(conn))
 		return;
 	conn->notify = NULL;
 	queue_work(close_wq, &conn->close_work);
 }
 
-/* Makes @conn its own owner, so that no thread has to wait for the news. */
-static void abandon(struct kdapl_conn *conn)
+/* Makes @conn its own owner, so that no thread has to wait for the handshake. */
+static void conn_abandon(struct kdapl_conn *conn)
 {
-	kdapl_dial_interrupt(&conn->dial);
+	kdapl_iw_connect_interrupt(&conn->iwc);
 	spin_lock(&conn->hca->abandoned_lock);
 	list_add(&conn->abandoned_link, &conn->hca->abandoned);
 	spin_unlock(&conn->hca->abandoned_lock);
 
 	spin_lock_irq(&conn->lock);
-	conn->notify = close_if_settled;
+	conn->notify = conn_close_after_handshake;
 	conn->owner = conn;
-	close_if_settled(conn);
+	conn_close_after_handshake(conn);
 	spin_unlock_irq(&conn->lock);
 }
 
@@ -534,26 +539,26 @@ static void abandon(struct kdapl_conn *conn)
  */
 void kdapl_conn_close(struct kdapl_conn *conn)
 {
-	kdapl_conn_own(conn, NULL, NULL);
+	kdapl_conn_set_callback(conn, NULL, NULL);
 	kdapl_conn_stop(conn);
-	if (in_handshake(conn))
-		abandon(conn);
+	if (conn_in_handshake(conn))
+		conn_abandon(conn);
 	else
-		destroy(conn);
+		conn_destroy(conn);
 }
 
 /* Turns down a request that has no owner, and frees it. Any context. */
-void kdapl_conn_refuse(struct kdapl_conn *conn)
+void kdapl_conn_reject_no_resources(struct kdapl_conn *conn)
 {
 	queue_work(close_wq, &conn->close_work);
 }
 
 /* The same, in the consumer's name and with its data. */
-void kdapl_conn_reject(struct kdapl_conn *conn, const void *data, u8 size)
+void kdapl_conn_reject_by_consumer(struct kdapl_conn *conn, const void *data, u8 size)
 {
 	conn->consumer_rejects = true;
-	keep_data(conn, data, size);
-	kdapl_conn_refuse(conn);
+	conn_keep_data(conn, data, size);
+	kdapl_conn_reject_no_resources(conn);
 }
 
 int kdapl_conn_init(void)
@@ -566,7 +571,7 @@ int kdapl_conn_init(void)
 	close_wq = alloc_workqueue("kdapl_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!close_wq)
 		goto destroy_cache;
-	err = kdapl_dial_module_init();
+	err = kdapl_iw_connect_module_init();
 	if (!err)
 		return 0;
 
@@ -579,6 +584,6 @@ destroy_cache:
 void kdapl_conn_exit(void)
 {
 	destroy_workqueue(close_wq);
-	kdapl_dial_module_exit();
+	kdapl_iw_connect_module_exit();
 	kmem_cache_destroy(conn_cache);
 }

@@ -5,13 +5,9 @@
 #include <linux/workqueue.h>
 
 #include "openib/address.h"
-#include "openib/dial.h"
-#include "openib/mutex.h"
-#include "openib/qp.h"
-
-/* What we send at most, and what a length byte lets a peer send */
-#define KDAPL_MAX_PRIVATE_DATA		251
-#define KDAPL_PRIVATE_DATA_ROOM		255
+#include "openib/cq.h"
+#include "openib/iw_connect.h"
+#include "openib/srq.h"
 
 /* The most retries that InfiniBand can count */
 #define KDAPL_MAX_RETRIES		7
@@ -19,16 +15,27 @@
 struct rdma_cm_event;
 struct rdma_cm_id;
 
-/* What has happened so far. A bit is never cleared. */
-enum kdapl_conn_news {
-	/* The QP can be made. */
+/* How far an attempt has come. A flag is never cleared; dapl/ep/state.h has the whole picture. */
+enum kdapl_conn_flag {
+	/* The owner's steps, in their order. The first is also set for a passive attempt. */
+	KDAPL_CONN_RESOLVING,
+	/* It has a QP, and has begun to send its request or accept. */
+	KDAPL_CONN_HANDSHAKING,
+	/* The device has taken the request, which only the peer or a timeout can end. */
+	KDAPL_CONN_REQUEST_SENT,
+	/* The consumer has been told of the connection. */
+	KDAPL_CONN_REPORTED,
+	KDAPL_CONN_STOPPED,
+
+	/* From the handlers of rdma_cm. After the first, the QP can be made. */
 	KDAPL_CONN_ROUTED,
 	KDAPL_CONN_ESTABLISHED,
 	/* @end says why. */
 	KDAPL_CONN_ENDED,
 	/* The CM has nothing more to say, so destroying the id will not block. */
 	KDAPL_CONN_HUNG_UP,
-	/* The device reported an error on the QP. */
+
+	/* From the asynchronous events of the QP */
 	KDAPL_CONN_QP_FAILED,
 	KDAPL_CONN_DATA_ARRIVED,
 	KDAPL_CONN_LAST_WQE,
@@ -51,9 +58,9 @@ struct kdapl_conn_params {
 	u16 source_port;
 };
 
-struct kdapl_qp_shape {
+struct kdapl_qp_attr {
 	struct kdapl_pd *pd;
-	struct kdapl_shared_rq *srq;
+	struct kdapl_device_srq *srq;
 	u32 requests;
 	u32 request_segments;
 	u32 receives;
@@ -61,26 +68,21 @@ struct kdapl_qp_shape {
 };
 
 /*
- * One attempt at a connection, with its CM id and QP. Handlers only leave news
- * here and call @notify. The owner acts on it, from one sleepable context.
+ * One attempt at a connection, with its CM id and QP. Handlers only set flags
+ * here and call @notify. The owner acts on them, from one sleepable context.
  */
 struct kdapl_conn {
 	struct kdapl_hca *hca;
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
-	/* A leaf lock. Guards the owner, and orders the news with @end. */
+	/* A leaf lock. Guards the owner, and orders @flags with @end. */
 	spinlock_t lock;
-	unsigned long news;
+	unsigned long flags;
 	void (*notify)(void *owner);
 	void *owner;
 	struct kdapl_conn_end end;
 
 	bool passive;
-	/* We have sent a request or an accept. */
-	bool offered;
-	/* The device has taken our request, which only the peer or a timeout can end. */
-	bool requested;
-	bool stopped;
 	bool consumer_rejects;
 	/* The depths are the agreed ones once the connection is established. */
 	struct kdapl_conn_params params;
@@ -88,10 +90,10 @@ struct kdapl_conn {
 	union kdapl_addr remote;
 
 	struct kdapl_pd *pd;
-	struct kdapl_shared_rq *srq;
+	struct kdapl_device_srq *srq;
 	struct kdapl_cq_claim request_cq;
 	struct kdapl_cq_claim receive_cq;
-	struct kdapl_dial dial;
+	struct kdapl_iw_connect iwc;
 	struct work_struct close_work;
 	struct list_head abandoned_link;
 
@@ -100,25 +102,9 @@ struct kdapl_conn {
 	u8 data[KDAPL_PRIVATE_DATA_ROOM];
 };
 
-/* Called from a CM handler. Returns 0 to take @conn, or an errno to refuse it. */
-struct kdapl_listener;
-typedef int (*kdapl_request_fn)(struct kdapl_listener *listener, struct kdapl_conn *conn);
-
-struct kdapl_listener {
-	struct kdapl_hca *hca;
-	/* Guards the two below. Only those who close this listener wait for it. */
-	struct kdapl_mutex mutex;
-	struct rdma_cm_id *ids[2];
-	/* Holds a reference to @hca. */
-	bool open;
-	kdapl_request_fn request;
-	atomic_t arrivals;
-	u16 port;
-};
-
-static inline bool kdapl_conn_has(const struct kdapl_conn *conn, enum kdapl_conn_news news)
+static inline bool kdapl_conn_test(const struct kdapl_conn *conn, enum kdapl_conn_flag flag)
 {
-	return test_bit_acquire(news, &conn->news);
+	return test_bit_acquire(flag, &conn->flags);
 }
 
 int kdapl_conn_init(void);
@@ -128,21 +114,17 @@ struct kdapl_conn *kdapl_conn_alloc(struct kdapl_hca *hca, gfp_t gfp);
 void kdapl_conn_free(struct kdapl_conn *conn);
 void kdapl_conn_adopt(struct kdapl_conn *conn, struct rdma_cm_id *id,
 		      const struct rdma_cm_event *request);
-void kdapl_conn_own(struct kdapl_conn *conn, void (*notify)(void *owner), void *owner);
+void kdapl_conn_set_callback(struct kdapl_conn *conn, void (*notify)(void *owner), void *owner);
 void kdapl_conn_configure(struct kdapl_conn *conn, const struct kdapl_conn_params *params,
 			  const void *data, u8 size);
 void kdapl_conn_fail(struct kdapl_conn *conn, int err);
 void kdapl_conn_resolve(struct kdapl_conn *conn);
-int kdapl_conn_create_qp(struct kdapl_conn *conn, const struct kdapl_qp_shape *shape);
-void kdapl_conn_offer(struct kdapl_conn *conn);
-void kdapl_conn_hasten(struct kdapl_conn *conn);
+int kdapl_conn_create_qp(struct kdapl_conn *conn, const struct kdapl_qp_attr *attr);
+void kdapl_conn_connect_or_accept(struct kdapl_conn *conn);
+void kdapl_conn_notify_established(struct kdapl_conn *conn);
 void kdapl_conn_stop(struct kdapl_conn *conn);
 void kdapl_conn_close(struct kdapl_conn *conn);
-void kdapl_conn_reject(struct kdapl_conn *conn, const void *data, u8 size);
-void kdapl_conn_refuse(struct kdapl_conn *conn);
-
-int kdapl_listen(struct kdapl_listener *listener, struct kdapl_hca *hca,
-		 const union kdapl_addr *addr, u16 port, kdapl_request_fn request);
-void kdapl_listener_close(struct kdapl_listener *listener);
+void kdapl_conn_reject_by_consumer(struct kdapl_conn *conn, const void *data, u8 size);
+void kdapl_conn_reject_no_resources(struct kdapl_conn *conn);
 
 #endif

@@ -12,55 +12,40 @@
  */
 static bool tasklets_ruled_out __read_mostly;
 
-static bool may_have_tasklet(const struct kdapl_hca *hca)
+static bool cq_may_have_tasklet(const struct kdapl_hca *hca)
 {
 	return hca->quirks.flush_tasklets && !READ_ONCE(tasklets_ruled_out);
 }
 
-static void cq_completed(struct ib_cq *ib_cq, void *context)
-{
-	struct kdapl_cq *cq = context;
-	struct kdapl_cq_watcher *watcher;
-
-	rcu_read_lock();
-	watcher = rcu_dereference(cq->watcher);
-	if (likely(watcher))
-		watcher->completed(watcher);
-	rcu_read_unlock();
-}
-
 static void cq_completed_observed(struct ib_cq *ib_cq, void *context)
 {
+	struct kdapl_cq *cq = context;
+
 	if (!READ_ONCE(tasklets_ruled_out) && !in_serving_softirq())
 		WRITE_ONCE(tasklets_ruled_out, true);
-	cq_completed(ib_cq, context);
+	cq->completed(ib_cq, cq);
 }
 
-static void cq_event(struct ib_event *event, void *context)
-{
-	struct kdapl_cq *cq = context;
-	struct kdapl_cq_watcher *watcher;
-
-	rcu_read_lock();
-	watcher = rcu_dereference(cq->watcher);
-	if (watcher && event->event == IB_EVENT_CQ_ERR)
-		watcher->failed(watcher);
-	rcu_read_unlock();
-}
-
+/*
+ * The handlers find @owner with kdapl_cq_owner(). They are called from any context, perhaps
+ * under the driver's locks and from inside one of our own verbs, so they may only schedule.
+ */
 struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
-				 struct kdapl_cq_watcher *watcher)
+				 ib_comp_handler completed,
+				 void (*event)(struct ib_event *, void *), void *owner)
 {
 	struct ib_cq_init_attr attr = { .cqe = size, .comp_vector = vector };
-	ib_comp_handler completed = may_have_tasklet(hca) ? cq_completed_observed : cq_completed;
 	struct kdapl_cq *cq;
 	int err;
 
 	cq = kzalloc(sizeof(*cq), GFP_KERNEL);
 	if (!cq)
 		return ERR_PTR(-ENOMEM);
-	RCU_INIT_POINTER(cq->watcher, watcher);
-	cq->cq = ib_create_cq(hca->device, completed, cq_event, cq, &attr);
+	RCU_INIT_POINTER(cq->owner, owner);
+	cq->completed = completed;
+	if (cq_may_have_tasklet(hca))
+		completed = cq_completed_observed;
+	cq->cq = ib_create_cq(hca->device, completed, event, cq, &attr);
 	if (IS_ERR(cq->cq)) {
 		err = PTR_ERR(cq->cq);
 		kfree(cq);
@@ -72,13 +57,13 @@ struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 	return cq;
 }
 
-static void mark_place(struct tasklet_struct *marker)
+static void cq_last_tasklet(struct tasklet_struct *tasklet)
 {
 }
 
-static void queue_marker(void *marker)
+static void cq_schedule_tasklet(void *tasklet)
 {
-	tasklet_schedule(marker);
+	tasklet_schedule(tasklet);
 }
 
 /*
@@ -86,16 +71,16 @@ static void queue_marker(void *marker)
  * Twice, since a tasklet that finds itself running elsewhere is queued again.
  * No hotplug lock is needed: a CPU that has gone offline refuses the call.
  */
-static void flush_tasklets(void)
+static void cq_flush_tasklets(void)
 {
-	struct tasklet_struct marker;
+	struct tasklet_struct tasklet;
 	unsigned int cpu, pass;
 
-	tasklet_setup(&marker, mark_place);
+	tasklet_setup(&tasklet, cq_last_tasklet);
 	for (pass = 0; pass < 2; pass++) {
 		for_each_online_cpu(cpu) {
-			smp_call_function_single(cpu, queue_marker, &marker, true);
-			tasklet_kill(&marker);
+			smp_call_function_single(cpu, cq_schedule_tasklet, &tasklet, true);
+			tasklet_kill(&tasklet);
 		}
 	}
 }
@@ -105,17 +90,17 @@ static void cq_release(struct kref *ref)
 	struct kdapl_cq *cq = container_of(ref, struct kdapl_cq, ref);
 	struct kdapl_hca *hca = cq->hca;
 
-	if (may_have_tasklet(hca))
-		flush_tasklets();
+	if (cq_may_have_tasklet(hca))
+		cq_flush_tasklets();
 	ib_destroy_cq(cq->cq);
 	kfree(cq);
 	kdapl_hca_put(hca);
 }
 
-/* The watcher may be freed after an RCU grace period. */
+/* The owner may be freed after an RCU grace period. */
 void kdapl_cq_close(struct kdapl_cq *cq)
 {
-	RCU_INIT_POINTER(cq->watcher, NULL);
+	RCU_INIT_POINTER(cq->owner, NULL);
 	kref_put(&cq->ref, cq_release);
 }
 

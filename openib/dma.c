@@ -119,8 +119,8 @@ void kdapl_dma_sync_sg(struct kdapl_hca *hca, struct kdapl_sg_cursor from, u32 l
 	}
 }
 
-static int map(struct kdapl_hca *hca, struct dat_mapping *mapping, struct page *page,
-	       size_t offset)
+static int mapping_map(struct kdapl_hca *hca, struct dat_mapping *mapping, struct page *page,
+		       size_t offset)
 {
 	struct device *dma_device = hca->device->dma_device;
 
@@ -143,7 +143,7 @@ static int map(struct kdapl_hca *hca, struct dat_mapping *mapping, struct page *
 	return 0;
 }
 
-static void unmap(struct kdapl_hca *hca, struct dat_mapping *mapping)
+static void mapping_unmap(struct kdapl_hca *hca, struct dat_mapping *mapping)
 {
 	bool copy_back = mapping->direction == DMA_FROM_DEVICE;
 
@@ -166,7 +166,7 @@ int kdapl_mapping_add_listed(struct kdapl_hca *hca, struct dat_mapping *mapping,
 	mapping->cpu = raw_smp_processor_id();
 	list = per_cpu_ptr(hca->mappings, mapping->cpu);
 	spin_lock_irqsave(&list->lock, flags);
-	err = map(hca, mapping, page, offset);
+	err = mapping_map(hca, mapping, page, offset);
 	if (!err)
 		hlist_add_head(&mapping->node, &list->head);
 	spin_unlock_irqrestore(&list->lock, flags);
@@ -180,18 +180,18 @@ void kdapl_mapping_remove_listed(struct kdapl_hca *hca, struct dat_mapping *mapp
 
 	spin_lock_irqsave(&list->lock, flags);
 	if (!hlist_unhashed(&mapping->node))
-		unmap(hca, mapping);
+		mapping_unmap(hca, mapping);
 	spin_unlock_irqrestore(&list->lock, flags);
 }
 
-static bool unmap_first(struct kdapl_hca *hca, struct kdapl_map_list *list)
+static bool mapping_unmap_first(struct kdapl_hca *hca, struct kdapl_map_list *list)
 {
 	struct dat_mapping *mapping;
 
 	spin_lock_irq(&list->lock);
 	mapping = hlist_entry_safe(list->head.first, struct dat_mapping, node);
 	if (mapping)
-		unmap(hca, mapping);
+		mapping_unmap(hca, mapping);
 	spin_unlock_irq(&list->lock);
 	return mapping;
 }
@@ -204,6 +204,6 @@ void kdapl_dma_unmap_all(struct kdapl_hca *hca)
 	if (!hca->mappings)
 		return;
 	for_each_possible_cpu(cpu)
-		while (unmap_first(hca, per_cpu_ptr(hca->mappings, cpu)))
+		while (mapping_unmap_first(hca, per_cpu_ptr(hca->mappings, cpu)))
 			cond_resched();
 }

@@ -40,8 +40,8 @@ void kdapl_mapping_remove_listed(struct kdapl_hca *hca, struct dat_mapping *mapp
 void kdapl_dma_unmap_all(struct kdapl_hca *hca);
 
 /* Under RCU: maps @mapping's scatterlist, or @page if it has none. */
-static __always_inline int kdapl_mapping_add(struct kdapl_hca *hca, struct dat_mapping *mapping,
-					     struct page *page, size_t offset)
+static inline int kdapl_mapping_add(struct kdapl_hca *hca, struct dat_mapping *mapping,
+				    struct page *page, size_t offset)
 {
 	if (hca->mappings)
 		return kdapl_mapping_add_listed(hca, mapping, page, offset);
@@ -61,8 +61,7 @@ static __always_inline int kdapl_mapping_add(struct kdapl_hca *hca, struct dat_m
 	return 0;
 }
 
-static __always_inline void kdapl_mapping_remove(struct kdapl_hca *hca,
-						 struct dat_mapping *mapping)
+static inline void kdapl_mapping_remove(struct kdapl_hca *hca, struct dat_mapping *mapping)
 {
 	if (hca->mappings && mapping->nents)
 		kdapl_mapping_remove_listed(hca, mapping);

@@ -6,7 +6,6 @@
 #include <rdma/ib_cache.h>
 
 #include "openib/address.h"
-#include "openib/conn.h"
 #include "openib/dma.h"
 #include "openib/hca.h"
 #include "openib/mutex.h"
@@ -40,7 +39,7 @@ static void device_release(struct kref *ref)
 	kfree(dev);
 }
 
-static void port_name(struct ib_device *device, u32 port, char *name)
+static void device_port_name(struct ib_device *device, u32 port, char *name)
 {
 	if (port == rdma_start_port(device))
 		strscpy(name, dev_name(&device->dev), KDAPL_NAME_SIZE);
@@ -48,7 +47,7 @@ static void port_name(struct ib_device *device, u32 port, char *name)
 		snprintf(name, KDAPL_NAME_SIZE, "%s:%u", dev_name(&device->dev), port);
 }
 
-static bool port_usable(const struct kdapl_device *dev, u32 port)
+static bool device_port_usable(const struct kdapl_device *dev, u32 port)
 {
 	return rdma_is_port_valid(dev->device, port) && dev->max_message_size[port];
 }
@@ -62,9 +61,9 @@ void kdapl_visit_ports(void (*visit)(const char *name, void *data), void *data)
 	kdapl_mutex_lock(&devices_mutex);
 	list_for_each_entry(dev, &devices, link) {
 		rdma_for_each_port(dev->device, port) {
-			if (!port_usable(dev, port))
+			if (!device_port_usable(dev, port))
 				continue;
-			port_name(dev->device, port, name);
+			device_port_name(dev->device, port, name);
 			visit(name, data);
 		}
 	}
@@ -72,7 +71,7 @@ void kdapl_visit_ports(void (*visit)(const char *name, void *data), void *data)
 }
 
 /* An exact match wins over one that differs in case. */
-static struct kdapl_device *get_device_named(const char *name)
+static struct kdapl_device *device_get_by_name(const char *name)
 {
 	struct kdapl_device *dev, *found = NULL;
 
@@ -89,7 +88,7 @@ static struct kdapl_device *get_device_named(const char *name)
 	return found;
 }
 
-static struct kdapl_device *get_port_named(const char *typed, u32 *port)
+static struct kdapl_device *device_get_by_port_name(const char *typed, u32 *port)
 {
 	char buffer[DAT_NAME_MAX_LENGTH], *name, *colon;
 	struct kdapl_device *dev;
@@ -102,12 +101,12 @@ static struct kdapl_device *get_port_named(const char *typed, u32 *port)
 	else
 		colon = NULL;
 
-	dev = get_device_named(name);
+	dev = device_get_by_name(name);
 	if (!dev)
 		return NULL;
 	if (!colon)
 		*port = rdma_start_port(dev->device);
-	if (port_usable(dev, *port))
+	if (device_port_usable(dev, *port))
 		return dev;
 	kref_put(&dev->ref, device_release);
 	return NULL;
@@ -118,36 +117,13 @@ bool kdapl_port_exists(const char *name)
 	struct kdapl_device *dev;
 	u32 port;
 
-	dev = get_port_named(name, &port);
+	dev = device_get_by_port_name(name, &port);
 	if (dev)
 		kref_put(&dev->ref, device_release);
 	return dev;
 }
 
-static void learn_quirks(struct kdapl_hca *hca)
-{
-	bool rxe = hca->device->ops.driver_id == RDMA_DRIVER_RXE;
-	bool siw = hca->device->ops.driver_id == RDMA_DRIVER_SIW;
-
-	hca->quirks = (struct kdapl_quirks) {
-		.iwarp = rdma_protocol_iwarp(hca->device, hca->port),
-		.soft_fence = siw,
-		.signal_all = siw,
-		.no_solicited_wait = siw,
-		.flushes_at_once = siw,
-		.false_request_errors = siw,
-		.overlooks_first_message = siw,
-		.host_tcp = siw,
-		.dereg_needs_rcu = siw,
-		.completes_in_worker = rxe,
-		.flush_tasklets = rxe,
-		.loses_srq_buffers = rxe,
-		.misnames_short_receive = rxe,
-		.no_last_wqe = rxe || siw,
-	};
-}
-
-static void learn_limits(struct kdapl_hca *hca)
+static void hca_query_limits(struct kdapl_hca *hca)
 {
 	const struct ib_device_attr *attrs = &hca->device->attrs;
 	struct dat_ia_limits *limits = &hca->limits;
@@ -194,7 +170,7 @@ void kdapl_hca_describe(const struct kdapl_hca *hca, DAT_IA_ATTR *attr)
 	attr->firmware_version_major = upper_32_bits(dev->fw_ver);
 	attr->firmware_version_minor = lower_32_bits(dev->fw_ver);
 	attr->max_eps = dev->max_qp;
-	attr->max_dto_per_ep = min(dev->max_qp_wr, dev->max_cqe) - KDAPL_MARKER_SLOTS;
+	attr->max_dto_per_ep = min(dev->max_qp_wr, dev->max_cqe) - KDAPL_DRAIN_WRS;
 	/* Connection requests carry the depths in a byte. */
 	attr->max_rdma_read_per_ep_in = min_t(int, dev->max_qp_rd_atom, U8_MAX);
 	attr->max_rdma_read_per_ep_out = min_t(int, dev->max_qp_init_rd_atom, U8_MAX);
@@ -229,7 +205,7 @@ static void hca_event(struct ib_event_handler *handler, struct ib_event *event)
 }
 
 /* The only part of an open that needs the device, or that a removal waits for */
-static void learn_identity(struct kdapl_hca *hca)
+static void hca_query_identity(struct kdapl_hca *hca)
 {
 	const struct ib_gid_attr *first = rdma_get_gid_attr(hca->device, hca->port, 0);
 	struct dat_ia_port *identity = &hca->identity;
@@ -259,13 +235,13 @@ static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 
 	if (dev->gone)
 		return -ENODEV;
-	learn_quirks(hca);
-	learn_limits(hca);
+	hca->quirks = kdapl_quirks_of(hca->device, hca->port);
+	hca_query_limits(hca);
 	err = kdapl_dma_probe(hca);
 	if (err)
 		return err;
 
-	learn_identity(hca);
+	hca_query_identity(hca);
 	get_net(hca->net);
 	refcount_set(&hca->users, 1);
 	atomic_set(&hca->open, 1);
@@ -284,11 +260,11 @@ static int hca_prepare(struct kdapl_hca *hca, struct kdapl_device *dev)
 {
 	int err;
 
-	if (!port_usable(dev, hca->port))
+	if (!device_port_usable(dev, hca->port))
 		return -ENODEV;
 	hca->device = dev->device;
 	hca->max_message_size = dev->max_message_size[hca->port];
-	port_name(hca->device, hca->port, hca->name);
+	device_port_name(hca->device, hca->port, hca->name);
 
 	if (hca->addr[0].any.sa_family == AF_UNSPEC) {
 		err = kdapl_find_addresses(hca);
@@ -325,7 +301,7 @@ int kdapl_hca_open(struct kdapl_hca *hca, const char *name,
 {
 	hca->ops = ops;
 	hca->net = &init_net;
-	return hca_open(hca, get_port_named(name, &hca->port));
+	return hca_open(hca, device_get_by_port_name(name, &hca->port));
 }
 
 int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
@@ -343,7 +319,7 @@ int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
 	hca->net = net;
 	hca->port = route.port;
 	hca->addr[0] = route.source;
-	return hca_open(hca, get_device_named(route.device));
+	return hca_open(hca, device_get_by_name(route.device));
 }
 
 static void device_unuse(struct kdapl_device *dev)
@@ -371,7 +347,7 @@ static void hca_put_open(struct kdapl_hca *hca)
 }
 
 /* Lasts as long as an abandoned iWARP handshake does. */
-static void wait_unused(struct completion *unused, const char *name)
+static void hca_wait_unused(struct completion *unused, const char *name)
 {
 	/* In slices: a silent peer takes longer than the hung-task limit. */
 	while (!wait_for_completion_timeout(unused, 30 * HZ))
@@ -393,7 +369,7 @@ void kdapl_hca_close(struct kdapl_hca *hca)
 	struct kdapl_device *dev = hca->parent;
 
 	hca_put_open(hca);
-	wait_unused(&hca->unused, hca->name);
+	hca_wait_unused(&hca->unused, hca->name);
 	kdapl_mutex_lock(&dev->mutex);
 	if (!list_empty(&hca->link))
 		hca_detach(hca);
@@ -409,7 +385,7 @@ void kdapl_hca_close(struct kdapl_hca *hca)
  * Not left to the open: ib_query_port() takes RTNL, which a driver may hold while
  * it waits for our removal, and the removal would have to wait for the query.
  */
-static u32 query_message_size(struct ib_device *device, u32 port)
+static u32 device_query_message_size(struct ib_device *device, u32 port)
 {
 	struct ib_port_attr attr;
 	int err;
@@ -428,7 +404,7 @@ static u32 query_message_size(struct ib_device *device, u32 port)
 
 static struct ib_client client;
 
-static int add_device(struct ib_device *device)
+static int kdapl_device_add(struct ib_device *device)
 {
 	struct kdapl_device *dev;
 	u32 port;
@@ -451,7 +427,7 @@ static int add_device(struct ib_device *device)
 	refcount_set(&dev->users, 1);
 	init_completion(&dev->unused);
 	rdma_for_each_port(device, port)
-		dev->max_message_size[port] = query_message_size(device, port);
+		dev->max_message_size[port] = device_query_message_size(device, port);
 	ib_set_client_data(device, &client, dev);
 
 	kdapl_mutex_lock(&devices_mutex);
@@ -461,7 +437,7 @@ static int add_device(struct ib_device *device)
 }
 
 /* Calls @visit without the mutex. A close waits only for the visit of its own open. */
-static void visit_opens(struct kdapl_device *dev, void (*visit)(struct kdapl_hca *hca))
+static void device_visit_hcas(struct kdapl_device *dev, void (*visit)(struct kdapl_hca *hca))
 {
 	struct kdapl_hca *hca;
 
@@ -478,18 +454,18 @@ static void visit_opens(struct kdapl_device *dev, void (*visit)(struct kdapl_hca
 	kdapl_mutex_unlock(&dev->mutex);
 }
 
-static void begin_removal(struct kdapl_hca *hca)
+static void hca_begin_removal(struct kdapl_hca *hca)
 {
 	hca->ops->removing(hca);
 }
 
-static void finish_removal(struct kdapl_hca *hca)
+static void hca_finish_removal(struct kdapl_hca *hca)
 {
 	hca->ops->removed(hca);
 	hca_put_open(hca);
 }
 
-static void remove_device(struct ib_device *device, void *data)
+static void kdapl_device_remove(struct ib_device *device, void *data)
 {
 	struct kdapl_device *dev = data;
 	struct kdapl_hca *hca, *next;
@@ -505,10 +481,10 @@ static void remove_device(struct ib_device *device, void *data)
 	kdapl_mutex_unlock(&dev->mutex);
 	synchronize_rcu();
 
-	visit_opens(dev, begin_removal);
-	visit_opens(dev, finish_removal);
+	device_visit_hcas(dev, hca_begin_removal);
+	device_visit_hcas(dev, hca_finish_removal);
 	device_unuse(dev);
-	wait_unused(&dev->unused, dev_name(&device->dev));
+	hca_wait_unused(&dev->unused, dev_name(&device->dev));
 
 	kdapl_mutex_lock(&dev->mutex);
 	list_for_each_entry_safe(hca, next, &dev->hcas, link)
@@ -519,25 +495,16 @@ static void remove_device(struct ib_device *device, void *data)
 
 static struct ib_client client = {
 	.name = KBUILD_MODNAME,
-	.add = add_device,
-	.remove = remove_device,
+	.add = kdapl_device_add,
+	.remove = kdapl_device_remove,
 };
 
-int kdapl_openib_init(void)
+int kdapl_devices_init(void)
 {
-	int err;
-
-	err = kdapl_conn_init();
-	if (err)
-		return err;
-	err = ib_register_client(&client);
-	if (err)
-		kdapl_conn_exit();
-	return err;
+	return ib_register_client(&client);
 }
 
-void kdapl_openib_exit(void)
+void kdapl_devices_exit(void)
 {
 	ib_unregister_client(&client);
-	kdapl_conn_exit();
 }

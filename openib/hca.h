@@ -10,11 +10,13 @@
 
 #include <dat2/kdat_linux.h>
 
+#include "openib/quirks.h"
+
 /* Room for "DEVICE:PORT" */
 #define KDAPL_NAME_SIZE		(IB_DEVICE_NAME_MAX + 12)
 
-/* Slots of each send queue that are kept for markers; see kdapl_wr_marker(). */
-#define KDAPL_MARKER_SLOTS	2
+/* Slots of each send queue that are kept for drain requests; see dapl/queue/submit.c. */
+#define KDAPL_DRAIN_WRS	2
 
 #define KDAPL_MAX_SEGMENTS	32
 
@@ -22,6 +24,10 @@
 #define KDAPL_IB_CONNECT_DATA	56
 #define KDAPL_IB_ACCEPT_DATA	196
 #define KDAPL_IB_REJECT_DATA	148
+
+/* What we send at most, and what a length byte lets a peer send */
+#define KDAPL_MAX_PRIVATE_DATA		251
+#define KDAPL_PRIVATE_DATA_ROOM		255
 
 union kdapl_addr {
 	struct sockaddr any;
@@ -41,38 +47,6 @@ struct kdapl_hca_ops {
 	void (*removed)(struct kdapl_hca *hca);
 	/* The port went down or the device failed. Must not sleep. */
 	void (*failed)(struct kdapl_hca *hca, int err);
-};
-
-/* What a device does differently, named for what we do about it */
-struct kdapl_quirks {
-	/* iWARP: the peer writes a Read's sink, and connecting blocks. */
-	bool iwarp;
-	/* siw fails a fenced Read, and serves none while one of its own must wait. */
-	bool soft_fence;
-	/* siw lends an unsignalled Send's pages to TCP beyond its completion. */
-	bool signal_all;
-	/* siw never wakes a CQ that is armed for marked messages. */
-	bool no_solicited_wait;
-	/* siw flushes inside the call that stops a QP, and may leave Reads out. */
-	bool flushes_at_once;
-	/* siw reports a failed answer to a Read if the reader takes it and closes at once. */
-	bool false_request_errors;
-	/* siw leaves a message that comes right behind its accept unread until the next. */
-	bool overlooks_first_message;
-	/* siw connects and retransmits with the host's TCP, and ignores the retry count. */
-	bool host_tcp;
-	/* siw deregisters an MR without waiting for data being placed. */
-	bool dereg_needs_rcu;
-	/* rxe on 6.12 completes in a worker, so a softirq needs a wake-up too, yet batches less. */
-	bool completes_in_worker;
-	/* rxe on 6.1 may have a tasklet queued on a CQ that it frees; see tasklets_ruled_out. */
-	bool flush_tasklets;
-	/* rxe on 6.12 drops the SRQ buffer of a half-received message. */
-	bool loses_srq_buffers;
-	/* rxe calls a receive that is too short for its message a malformed one. */
-	bool misnames_short_receive;
-	/* rxe and siw cannot be relied on to raise LAST_WQE_REACHED. */
-	bool no_last_wqe;
 };
 
 /* One open of a port. Once it is gone, only the cached fields may be used. */
@@ -116,8 +90,8 @@ static inline bool kdapl_hca_gone(const struct kdapl_hca *hca)
 	return READ_ONCE(hca->gone);
 }
 
-int kdapl_openib_init(void);
-void kdapl_openib_exit(void);
+int kdapl_devices_init(void);
+void kdapl_devices_exit(void);
 
 void kdapl_visit_ports(void (*visit)(const char *name, void *data), void *data);
 bool kdapl_port_exists(const char *name);

@@ -1,16 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Listening for connection requests on one adapter. */
+/*
+ * Listening for connection requests.
+ *
+ * On InfiniBand and RoCE, the ids that listen on one IP port of one device share a listener
+ * of ib_cm. cma_ib_req_handler() uses the id that it has looked up without a reference, and
+ * only the destruction of the last of them waits for it: any other can be freed under a
+ * request. So we avoid having two. Where a port would need them, one id on the wildcard
+ * address hears both families for all its listeners, and we sort the requests ourselves.
+ */
+#include <linux/slab.h>
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
-#include "openib/conn.h"
+#include "openib/listen.h"
 
 /* Bounds the handshakes that iWARP keeps in flight; the EVD bounds the rest. */
 #define LISTEN_BACKLOG	256
 #define PORT_TRIES	16
 
-static int take_request(struct kdapl_listener *listener, struct rdma_cm_id *id,
-			const struct rdma_cm_event *event)
+/* All our listeners on one IP port of a network namespace */
+struct kdapl_listen_port {
+	/* These four are under ports_lock. */
+	struct list_head link;
+	struct net *net;
+	u16 number;
+	unsigned int users;
+
+	/* Guards the rest. */
+	struct kdapl_mutex mutex;
+	struct rdma_cm_id *wildcard;
+	/* iWARP or another user of rdma_cm has an address here, which rules the wildcard out. */
+	bool per_address;
+	struct list_head listeners;
+	/* Changes of @listeners take this too. The wildcard's handler holds it for reading. */
+	struct rw_semaphore handlers;
+};
+
+static LIST_HEAD(ports);
+static DEFINE_SPINLOCK(ports_lock);
+
+static bool listener_hears(const struct kdapl_listener *listener, const struct ib_device *device,
+			   u32 port_num, const union kdapl_addr *addr)
+{
+	return device == listener->hca->device && port_num == listener->hca->port &&
+	       addr->any.sa_family != AF_UNSPEC &&
+	       (kdapl_addr_equal(addr, &listener->addrs[0]) ||
+		kdapl_addr_equal(addr, &listener->addrs[1]));
+}
+
+static int listener_take_request(struct kdapl_listener *listener, struct rdma_cm_id *id,
+				 const struct rdma_cm_event *event)
 {
 	struct kdapl_conn *conn;
 	int err;
@@ -27,109 +66,243 @@ static int take_request(struct kdapl_listener *listener, struct rdma_cm_id *id,
 	return err;
 }
 
-static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+/*
+ * An error from a handler makes rdma_cm destroy the new id with no further event, so a flood
+ * leaves nothing behind. On InfiniBand that alone would look like the consumer's reject.
+ */
+static int listen_answer(struct rdma_cm_id *id, int err, u8 reason)
 {
-	struct kdapl_listener *listener = id->context;
-	int err;
-
-	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
-		return 0;
-	atomic_inc(&listener->arrivals);
-	/*
-	 * An error makes rdma_cm destroy the new id with no further event, so a
-	 * flood leaves nothing behind. On InfiniBand that alone would look like
-	 * the consumer's reject.
-	 */
-	err = take_request(listener, id, event);
 	if (err && rdma_cap_ib_cm(id->device, id->port_num))
-		rdma_reject(id, NULL, 0, IB_CM_REJ_NO_RESOURCES);
+		rdma_reject(id, NULL, 0, reason);
 	return err;
 }
 
-static int bind_one(struct kdapl_listener *listener, int index, const union kdapl_addr *where)
+static int listener_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct kdapl_hca *hca = listener->hca;
+	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
+		return 0;
+	return listen_answer(id, listener_take_request(id->context, id, event),
+			     IB_CM_REJ_NO_RESOURCES);
+}
+
+static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct kdapl_listen_port *port = id->context;
+	u8 reason = IB_CM_REJ_INVALID_SERVICE_ID;
+	struct kdapl_listener *listener;
+	union kdapl_addr addr;
+	int err = -ECONNREFUSED;
+
+	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
+		return 0;
+	kdapl_addr_copy(&addr, (struct sockaddr *)&id->route.addr.src_addr);
+	kdapl_addr_set_port(&addr, 0);
+
+	down_read(&port->handlers);
+	list_for_each_entry(listener, &port->listeners, link) {
+		if (listener_hears(listener, id->device, id->port_num, &addr)) {
+			err = listener_take_request(listener, id, event);
+			reason = IB_CM_REJ_NO_RESOURCES;
+			break;
+		}
+	}
+	up_read(&port->handlers);
+	return listen_answer(id, err, reason);
+}
+
+/* Listens on @where, which must lead to @hca unless that is NULL. Sets @port->number if it is 0. */
+static int listen_port_bind(struct kdapl_listen_port *port, struct rdma_cm_id *id,
+			    const union kdapl_addr *where, const struct kdapl_hca *hca)
+{
 	union kdapl_addr addr = *where;
-	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(hca->net, listener_event, listener, RDMA_PS_TCP, IB_QPT_RC);
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-	listener->ids[index] = id;
-
-	kdapl_addr_set_port(&addr, listener->port);
+	kdapl_addr_set_port(&addr, port->number);
 	err = rdma_bind_addr(id, &addr.any);
-	/* If it found the adapter's port, the address is good and no IP port was free. */
-	if (err == -EADDRNOTAVAIL && !listener->port && id->port_num)
+	/* If the address is good, this says that no IP port was free. */
+	if (err == -EADDRNOTAVAIL && !port->number && id->port_num)
 		return -EADDRINUSE;
 	if (err)
 		return err == -ENODEV ? -EADDRNOTAVAIL : err;
-	if (id->device != hca->device || id->port_num != hca->port)
+	if (hca && (id->device != hca->device || id->port_num != hca->port))
 		return -EADDRNOTAVAIL;
 
 	kdapl_addr_copy(&addr, (struct sockaddr *)&id->route.addr.src_addr);
-	listener->port = kdapl_addr_port(&addr);
+	spin_lock(&ports_lock);
+	port->number = kdapl_addr_port(&addr);
+	spin_unlock(&ports_lock);
 	return rdma_listen(id, LISTEN_BACKLOG);
 }
 
-static int bind_all(struct kdapl_listener *listener, const union kdapl_addr *addr)
+static void listen_destroy_id(struct rdma_cm_id **id)
 {
-	const union kdapl_addr *own = listener->hca->addr;
+	if (*id)
+		rdma_destroy_id(*id);
+	*id = NULL;
+}
+
+static void listener_unbind(struct kdapl_listener *listener)
+{
+	/* The first address has most requests, so its id is the one that waits for them. */
+	listen_destroy_id(&listener->ids[1]);
+	listen_destroy_id(&listener->ids[0]);
+}
+
+static int listener_bind_one(struct kdapl_listener *listener, struct kdapl_listen_port *port, int i)
+{
+	struct rdma_cm_id *id;
+
+	id = rdma_create_id(port->net, listener_cm_event, listener, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	listener->ids[i] = id;
+	return listen_port_bind(port, id, &listener->addrs[i], listener->hca);
+}
+
+/* Gives @listener an id for each of its addresses. */
+static int listener_bind(struct kdapl_listener *listener, struct kdapl_listen_port *port)
+{
+	int err = listener_bind_one(listener, port, 0);
+
+	if (!err && listener->addrs[1].any.sa_family != AF_UNSPEC) {
+		err = listener_bind_one(listener, port, 1);
+		/* The second address may have gone since the open. */
+		if (err == -EADDRNOTAVAIL)
+			return 0;
+	}
+	if (err)
+		listener_unbind(listener);
+	return err;
+}
+
+/* Goes from the wildcard, if there is one, to ids for each listener. */
+static void listen_port_split(struct kdapl_listen_port *port)
+{
+	struct kdapl_listener *listener;
+
+	listen_destroy_id(&port->wildcard);
+	list_for_each_entry(listener, &port->listeners, link)
+		if (!listener->ids[0] && listener_bind(listener, port))
+			pr_warn("%s: cannot listen on port %u again\n", listener->hca->name,
+				port->number);
+}
+
+/* The other way. Only a lack of memory is an error; a port that is contended stays split. */
+static int listen_port_merge(struct kdapl_listen_port *port)
+{
+	const union kdapl_addr any = { .v6.sin6_family = AF_INET6 };
+	struct kdapl_listener *listener;
+	struct rdma_cm_id *id;
 	int err;
 
-	err = bind_one(listener, 0, addr ?: &own[0]);
-	if (err || addr || own[1].any.sa_family == AF_UNSPEC)
-		return err;
-	/* The second address is a bonus, and may have gone since the open. */
-	err = bind_one(listener, 1, &own[1]);
-	return err == -EADDRNOTAVAIL ? 0 : err;
+	id = rdma_create_id(port->net, listen_port_cm_event, port, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	port->wildcard = id;
+	/* So far each of these ids is alone on its device. */
+	list_for_each_entry(listener, &port->listeners, link)
+		listener_unbind(listener);
+	err = rdma_set_afonly(id, false) ?: listen_port_bind(port, id, &any, NULL);
+	if (!err)
+		return 0;
+	listen_port_split(port);
+	port->per_address = err != -ENOMEM;
+	return port->per_address ? 0 : err;
 }
 
-/* Gives @id an address that no request is for. */
-static void hide(struct rdma_cm_id *id)
+/* Gets the ids ready for one more listener. */
+static int listen_port_prepare(struct kdapl_listen_port *port, struct kdapl_listener *listener)
 {
-	union kdapl_addr *addr = (union kdapl_addr *)&id->route.addr.src_addr;
+	bool two_ids = listener->addrs[1].any.sa_family != AF_UNSPEC;
+	struct kdapl_hca *hca = listener->hca;
+	struct kdapl_listener *other;
+	int err;
 
-	if (addr->any.sa_family == AF_INET)
-		addr->v4.sin_addr.s_addr = htonl(INADDR_BROADCAST);
-	else if (addr->any.sa_family == AF_INET6)
-		memset(&addr->v6.sin6_addr, 0xff, sizeof(addr->v6.sin6_addr));
-}
-
-/*
- * On InfiniBand and RoCE, rdma_cm looks up the listener of a request under RCU,
- * and then waits for its mutex without a reference. Only the destruction of the
- * last id on a port waits for such requests; an earlier one, such as that of our
- * second address, is freed beneath them. So we end the lookups and let them pass.
- */
-static void await_requests(struct kdapl_listener *listener, int count)
-{
-	int seen, i;
-
-	for (i = 0; i < count; i++)
-		hide(listener->ids[i]);
-	do {
-		seen = atomic_read(&listener->arrivals);
-		synchronize_rcu();
-		for (i = 0; i < count; i++) {
-			rdma_lock_handler(listener->ids[i]);
-			rdma_unlock_handler(listener->ids[i]);
-		}
-	} while (atomic_read(&listener->arrivals) != seen);
-}
-
-static void unbind_all(struct kdapl_listener *listener)
-{
-	int count = !!listener->ids[0] + !!listener->ids[1];
-
-	if (count && !listener->hca->quirks.iwarp)
-		await_requests(listener, count);
-	/* The adapter's own address goes last, so that rdma_cm waits for its requests too. */
-	while (count--) {
-		rdma_destroy_id(listener->ids[count]);
-		listener->ids[count] = NULL;
+	list_for_each_entry(other, &port->listeners, link) {
+		if (listener_hears(other, hca->device, hca->port, &listener->addrs[0]) ||
+		    listener_hears(other, hca->device, hca->port, &listener->addrs[1]))
+			return -EADDRINUSE;
+		two_ids |= other->hca->device == hca->device;
 	}
+	if (hca->quirks.iwarp && !port->per_address) {
+		port->per_address = true;
+		listen_port_split(port);
+	}
+	if (!port->per_address && (two_ids || port->wildcard)) {
+		err = kdapl_hca_has_address(hca, &listener->addrs[0]);
+		if (!err || err == -ENOMEM)
+			return err ?: -EADDRNOTAVAIL;
+		err = port->wildcard ? 0 : listen_port_merge(port);
+		if (err)
+			return err;
+	}
+	return port->wildcard ? 0 : listener_bind(listener, port);
+}
+
+/* With a @number of 0 the result is always new, and gets its number by the first bind. */
+static struct kdapl_listen_port *listen_port_get(struct net *net, u16 number)
+{
+	struct kdapl_listen_port *port, *new = kzalloc(sizeof(*new), GFP_KERNEL);
+
+	if (!new)
+		return NULL;
+	new->net = net;
+	new->number = number;
+	kdapl_mutex_init(&new->mutex);
+	INIT_LIST_HEAD(&new->listeners);
+	init_rwsem(&new->handlers);
+
+	spin_lock(&ports_lock);
+	list_add_tail(&new->link, &ports);
+	list_for_each_entry(port, &ports, link)
+		if (port == new || (number && port->number == number && net_eq(port->net, net)))
+			break;
+	port->users++;
+	if (port != new)
+		list_del(&new->link);
+	spin_unlock(&ports_lock);
+
+	if (port != new)
+		kfree(new);
+	return port;
+}
+
+static void listen_port_put(struct kdapl_listen_port *port)
+{
+	bool last;
+
+	spin_lock(&ports_lock);
+	last = !--port->users;
+	if (last)
+		list_del(&port->link);
+	spin_unlock(&ports_lock);
+	if (last) {
+		WARN_ON_ONCE(port->wildcard);
+		kfree(port);
+	}
+}
+
+static int listener_open(struct kdapl_listener *listener, u16 number)
+{
+	struct kdapl_listen_port *port = listen_port_get(listener->hca->net, number);
+	int err;
+
+	if (!port)
+		return -ENOMEM;
+	kdapl_mutex_lock(&port->mutex);
+	err = listen_port_prepare(port, listener);
+	listener->port = port->number;
+	if (!err) {
+		kdapl_hca_get(listener->hca);
+		listener->shared = port;
+		down_write(&port->handlers);
+		list_add_tail(&listener->link, &port->listeners);
+		up_write(&port->handlers);
+	}
+	kdapl_mutex_unlock(&port->mutex);
+	if (err)
+		listen_port_put(port);
+	return err;
 }
 
 /*
@@ -145,19 +318,16 @@ int kdapl_listen(struct kdapl_listener *listener, struct kdapl_hca *hca,
 
 	listener->hca = hca;
 	listener->request = request;
+	listener->addrs[0] = addr ? *addr : hca->addr[0];
+	kdapl_addr_set_port(&listener->addrs[0], 0);
+	if (!addr)
+		listener->addrs[1] = hca->addr[1];
 	kdapl_mutex_init(&listener->mutex);
 
 	kdapl_mutex_lock(&listener->mutex);
 	do {
-		listener->port = port;
-		err = bind_all(listener, addr);
-		if (err)
-			unbind_all(listener);
+		err = listener_open(listener, port);
 	} while (err == -EADDRINUSE && --tries);
-	if (!err) {
-		kdapl_hca_get(hca);
-		listener->open = true;
-	}
 	kdapl_mutex_unlock(&listener->mutex);
 	return err;
 }
@@ -168,10 +338,20 @@ int kdapl_listen(struct kdapl_listener *listener, struct kdapl_hca *hca,
  */
 void kdapl_listener_close(struct kdapl_listener *listener)
 {
+	struct kdapl_listen_port *port = NULL;
+
 	kdapl_mutex_lock(&listener->mutex);
-	if (listener->open) {
-		listener->open = false;
-		unbind_all(listener);
+	swap(port, listener->shared);
+	if (port) {
+		kdapl_mutex_lock(&port->mutex);
+		down_write(&port->handlers);
+		list_del(&listener->link);
+		up_write(&port->handlers);
+		listener_unbind(listener);
+		if (list_empty(&port->listeners))
+			listen_destroy_id(&port->wildcard);
+		kdapl_mutex_unlock(&port->mutex);
+		listen_port_put(port);
 		kdapl_hca_put(listener->hca);
 	}
 	kdapl_mutex_unlock(&listener->mutex);

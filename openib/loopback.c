@@ -7,7 +7,7 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
-#include "openib/conn.h"
+#include "openib/listen.h"
 #include "openib/loopback.h"
 
 #define STEP_TIMEOUT	(20 * HZ)
@@ -22,7 +22,6 @@ struct kdapl_loopback {
 	struct kdapl_conn *active;
 	struct kdapl_conn *passive;
 	struct kdapl_cq *cq;
-	struct kdapl_cq_watcher watcher;
 	wait_queue_head_t wait;
 	struct rcu_head rcu;
 };
@@ -44,30 +43,35 @@ struct rendezvous {
 	int __err = 0;									\
 											\
 	while (!__err && !wait_event_timeout(__loop->wait, condition, WAIT_SLICE))	\
-		__err = give_up(__loop, __deadline);					\
+		__err = loopback_wait_error(__loop, __deadline);			\
 	__err;										\
 })
 
-static int give_up(const struct kdapl_loopback *loop, unsigned long deadline)
+static int loopback_wait_error(const struct kdapl_loopback *loop, unsigned long deadline)
 {
 	if (kdapl_hca_gone(loop->hca))
 		return -ENODEV;
 	return time_after(jiffies, deadline) ? -ETIMEDOUT : 0;
 }
 
-static void wake(void *owner)
+static void loopback_wake(void *owner)
 {
 	struct kdapl_loopback *loop = owner;
 
 	wake_up(&loop->wait);
 }
 
-static void cq_changed(struct kdapl_cq_watcher *watcher)
+static void loopback_cq_completed(struct ib_cq *cq, void *context)
 {
-	wake(container_of(watcher, struct kdapl_loopback, watcher));
+	struct kdapl_loopback *loop;
+
+	guard(rcu)();
+	loop = kdapl_cq_owner(context);
+	if (loop)
+		loopback_wake(loop);
 }
 
-static int request_arrived(struct kdapl_listener *listener, struct kdapl_conn *conn)
+static int loopback_request_arrived(struct kdapl_listener *listener, struct kdapl_conn *conn)
 {
 	struct rendezvous *place = container_of(listener, struct rendezvous, listener);
 	struct kdapl_loopback *loop;
@@ -78,40 +82,42 @@ static int request_arrived(struct kdapl_listener *listener, struct kdapl_conn *c
 	loop = place->loop;
 	place->loop = NULL;
 	if (loop) {
-		/* Pairs with join(), which does not take the lock. */
+		/* Pairs with loopback_connect(), which does not take the lock. */
 		smp_store_release(&loop->passive, conn);
-		wake(loop);
+		loopback_wake(loop);
 	}
 	spin_unlock(&place->lock);
 	return loop ? 0 : -EBUSY;
 }
 
-static int await(struct kdapl_loopback *loop, struct kdapl_conn *conn,
-		 enum kdapl_conn_news news)
+static int loopback_await(struct kdapl_loopback *loop, struct kdapl_conn *conn,
+			  enum kdapl_conn_flag flag)
 {
-	int err = await_step(loop, kdapl_conn_has(conn, news) ||
-			     kdapl_conn_has(conn, KDAPL_CONN_ENDED));
+	int err = await_step(loop, kdapl_conn_test(conn, flag) ||
+			     kdapl_conn_test(conn, KDAPL_CONN_ENDED));
 
-	if (!err && kdapl_conn_has(conn, KDAPL_CONN_ENDED))
+	if (!err && kdapl_conn_test(conn, KDAPL_CONN_ENDED))
 		return conn->end.err ?: -ECONNRESET;
 	return err;
 }
 
 /* Neither side has receives or Read resources: the pair only registers. */
-static int offer(struct kdapl_loopback *loop, struct kdapl_conn *conn, struct kdapl_pd *pd)
+static int loopback_connect_or_accept(struct kdapl_loopback *loop, struct kdapl_conn *conn,
+				      struct kdapl_pd *pd)
 {
-	struct kdapl_qp_shape shape = { .pd = pd, .requests = 1 };
+	struct kdapl_qp_attr attr = { .pd = pd, .requests = 1 };
 	int err;
 
 	kdapl_cq_claim(&conn->request_cq, loop->cq, 0);
 	kdapl_cq_claim(&conn->receive_cq, loop->cq, 0);
-	err = kdapl_conn_create_qp(conn, &shape);
+	err = kdapl_conn_create_qp(conn, &attr);
 	if (!err)
-		kdapl_conn_offer(conn);
+		kdapl_conn_connect_or_accept(conn);
 	return err;
 }
 
-static int join(struct kdapl_loopback *loop, struct kdapl_pd *pd, const struct rendezvous *place)
+static int loopback_connect(struct kdapl_loopback *loop, struct kdapl_pd *pd,
+			    const struct rendezvous *place)
 {
 	static const struct kdapl_conn_params params = { .retries = KDAPL_MAX_RETRIES, .tos = -1 };
 	struct kdapl_conn *passive;
@@ -123,29 +129,30 @@ static int join(struct kdapl_loopback *loop, struct kdapl_pd *pd, const struct r
 	loop->active->remote = pd->hca->addr[0];
 	kdapl_addr_set_port(&loop->active->remote, place->listener.port);
 	kdapl_conn_configure(loop->active, &params, place->cookie, COOKIE_SIZE);
-	kdapl_conn_own(loop->active, wake, loop);
+	kdapl_conn_set_callback(loop->active, loopback_wake, loop);
 	kdapl_conn_resolve(loop->active);
-	err = await(loop, loop->active, KDAPL_CONN_ROUTED) ?: offer(loop, loop->active, pd);
+	err = loopback_await(loop, loop->active, KDAPL_CONN_ROUTED) ?:
+	      loopback_connect_or_accept(loop, loop->active, pd);
 	if (err)
 		return err;
 
 	err = await_step(loop, READ_ONCE(loop->passive) ||
-			 kdapl_conn_has(loop->active, KDAPL_CONN_ENDED));
+			 kdapl_conn_test(loop->active, KDAPL_CONN_ENDED));
 	if (err)
 		return err;
-	/* Pairs with request_arrived(). */
+	/* Pairs with loopback_request_arrived(). */
 	passive = smp_load_acquire(&loop->passive);
 	if (!passive)
 		return -ECONNREFUSED;
 	kdapl_conn_configure(passive, &params, NULL, 0);
-	kdapl_conn_own(passive, wake, loop);
-	return offer(loop, passive, pd) ?:
-	       await(loop, passive, KDAPL_CONN_ESTABLISHED) ?:
-	       await(loop, loop->active, KDAPL_CONN_ESTABLISHED);
+	kdapl_conn_set_callback(passive, loopback_wake, loop);
+	return loopback_connect_or_accept(loop, passive, pd) ?:
+	       loopback_await(loop, passive, KDAPL_CONN_ESTABLISHED) ?:
+	       loopback_await(loop, loop->active, KDAPL_CONN_ESTABLISHED);
 }
 
 /* Leaves it to the caller to close the listener, if @place->listener.hca is set. */
-static int open_pair(struct kdapl_pd *pd, struct rendezvous *place)
+static int loopback_open_pair(struct kdapl_pd *pd, struct rendezvous *place)
 {
 	struct kdapl_hca *hca = pd->hca;
 	struct kdapl_loopback *loop;
@@ -156,8 +163,7 @@ static int open_pair(struct kdapl_pd *pd, struct rendezvous *place)
 		return -ENOMEM;
 	init_waitqueue_head(&loop->wait);
 	loop->hca = hca;
-	loop->watcher = (struct kdapl_cq_watcher) { cq_changed, cq_changed };
-	loop->cq = kdapl_cq_create(hca, CQ_SIZE, 0, &loop->watcher);
+	loop->cq = kdapl_cq_create(hca, CQ_SIZE, 0, loopback_cq_completed, NULL, loop);
 	if (IS_ERR(loop->cq)) {
 		err = PTR_ERR(loop->cq);
 		kfree(loop);
@@ -168,8 +174,8 @@ static int open_pair(struct kdapl_pd *pd, struct rendezvous *place)
 	spin_lock_init(&place->lock);
 	place->loop = loop;
 	get_random_bytes(place->cookie, COOKIE_SIZE);
-	err = kdapl_listen(&place->listener, hca, &hca->addr[0], 0, request_arrived) ?:
-	      join(loop, pd, place);
+	err = kdapl_listen(&place->listener, hca, &hca->addr[0], 0, loopback_request_arrived) ?:
+	      loopback_connect(loop, pd, place);
 	spin_lock(&place->lock);
 	place->loop = NULL;
 	spin_unlock(&place->lock);
@@ -191,48 +197,49 @@ void kdapl_loopback_close(struct kdapl_pd *pd)
 	pd->loopback = NULL;
 }
 
-static bool completed(struct kdapl_loopback *loop, struct ib_wc *wc)
+static bool loopback_completed(struct kdapl_loopback *loop, struct ib_wc *wc)
 {
 	/* Armed first, so a completion that the poll misses still wakes us. */
 	kdapl_cq_arm(loop->cq, false);
-	return kdapl_cq_poll(loop->cq, 1, wc) == 1;
+	return ib_poll_cq(loop->cq->cq, 1, wc) == 1;
 }
 
-static int post_and_wait(struct kdapl_loopback *loop, const struct kdapl_mr *mr)
+static int loopback_post_and_wait(struct kdapl_loopback *loop, const struct kdapl_mr *mr)
 {
 	unsigned long deadline = jiffies + STEP_TIMEOUT;
-	union kdapl_wr wr;
+	struct ib_reg_wr reg = {
+		.wr = { .opcode = IB_WR_REG_MR, .send_flags = IB_SEND_SIGNALED },
+		.mr = mr->mr,
+		.key = mr->mr->rkey,
+		.access = mr->access,
+	};
 	struct ib_wc wc;
-	u32 count = 1;
 	int err;
 
-	kdapl_wr_request(&wr, 0, NULL, 0, KDAPL_WR_SIGNALLED);
-	kdapl_wr_register(&wr, mr, kdapl_mr_rkey(mr));
 	/* siw announces a connection while it still has the QP locked. */
-	while ((err = kdapl_qp_post_send(loop->active->qp, &wr, &count)) == -ENOTCONN &&
-	       !kdapl_conn_has(loop->active, KDAPL_CONN_ENDED) && !give_up(loop, deadline)) {
+	while ((err = ib_post_send(loop->active->qp, &reg.wr, NULL)) == -ENOTCONN &&
+	       !kdapl_conn_test(loop->active, KDAPL_CONN_ENDED) &&
+	       !loopback_wait_error(loop, deadline))
 		schedule_timeout_uninterruptible(1);
-		count = 1;
-	}
-	err = err ?: await_step(loop, completed(loop, &wc));
+	err = err ?: await_step(loop, loopback_completed(loop, &wc));
 	if (err)
 		return err;
-	return kdapl_wc_failed(&wc) ? -EIO : 0;
+	return wc.status == IB_WC_SUCCESS ? 0 : -EIO;
 }
 
-static int register_locked(struct kdapl_pd *pd, const struct kdapl_mr *mr,
-			   struct rendezvous *place)
+static int loopback_register_locked(struct kdapl_pd *pd, const struct kdapl_mr *mr,
+				    struct rendezvous *place)
 {
 	bool connected;
 	int err;
 
 	if (kdapl_hca_gone(pd->hca))
 		return -ENODEV;
-	if (pd->loopback && kdapl_conn_has(pd->loopback->active, KDAPL_CONN_ENDED))
+	if (pd->loopback && kdapl_conn_test(pd->loopback->active, KDAPL_CONN_ENDED))
 		kdapl_loopback_close(pd);
-	err = pd->loopback ? 0 : open_pair(pd, place);
+	err = pd->loopback ? 0 : loopback_open_pair(pd, place);
 	connected = !err;
-	err = err ?: post_and_wait(pd->loopback, mr);
+	err = err ?: loopback_post_and_wait(pd->loopback, mr);
 	if (!err)
 		return 0;
 
@@ -260,12 +267,12 @@ int kdapl_loopback_register(struct kdapl_pd *pd, const struct kdapl_mr *mr)
 
 	kdapl_mutex_lock(&pd->loopback_mutex);
 	if (pd->loopback_failures == failures)
-		err = register_locked(pd, mr, &place);
+		err = loopback_register_locked(pd, mr, &place);
 	else
 		err = pd->loopback_err;
 	kdapl_mutex_unlock(&pd->loopback_mutex);
 
-	/* This can take a grace period. */
+	/* Not under loopback_mutex, since it waits for the CM's handlers. */
 	if (place.listener.hca)
 		kdapl_listener_close(&place.listener);
 	return err;

@@ -1,63 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Protection domains and fast-registration MRs. */
-#include <linux/slab.h>
-
-#include "openib/loopback.h"
+/* Fast-registration MRs. */
 #include "openib/mr.h"
-
-struct kdapl_pd *kdapl_pd_create(struct kdapl_hca *hca)
-{
-	struct kdapl_pd *pd;
-	int err;
-
-	pd = kzalloc(sizeof(*pd), GFP_KERNEL);
-	if (!pd)
-		return ERR_PTR(-ENOMEM);
-	pd->pd = ib_alloc_pd(hca->device, 0);
-	if (IS_ERR(pd->pd)) {
-		err = PTR_ERR(pd->pd);
-		goto free;
-	}
-	pd->marker = ib_alloc_mr(pd->pd, IB_MR_TYPE_MEM_REG, 1);
-	if (IS_ERR(pd->marker)) {
-		err = PTR_ERR(pd->marker);
-		goto dealloc_pd;
-	}
-	kref_init(&pd->ref);
-	kdapl_mutex_init(&pd->loopback_mutex);
-	pd->hca = hca;
-	kdapl_hca_get(hca);
-	return pd;
-
-dealloc_pd:
-	ib_dealloc_pd(pd->pd);
-free:
-	kfree(pd);
-	return ERR_PTR(err);
-}
-
-static void pd_release(struct kref *ref)
-{
-	struct kdapl_pd *pd = container_of(ref, struct kdapl_pd, ref);
-	struct kdapl_hca *hca = pd->hca;
-
-	ib_dereg_mr(pd->marker);
-	ib_dealloc_pd(pd->pd);
-	kfree(pd);
-	kdapl_hca_put(hca);
-}
-
-void kdapl_pd_put(struct kdapl_pd *pd)
-{
-	kref_put(&pd->ref, pd_release);
-}
-
-/* For the creator, once it has freed its MRs */
-void kdapl_pd_close(struct kdapl_pd *pd)
-{
-	kdapl_loopback_close(pd);
-	kdapl_pd_put(pd);
-}
 
 /*
  * Copies device segments from @from to @extent->sgl, which has @max_pages
@@ -110,7 +53,7 @@ void __kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg_cursor *fro
 		from->offset = 0;
 	}
 }
-EXPORT_SYMBOL_FOR_TESTS(__kdapl_extent_cut);
+EXPORT_SYMBOL_IF_KUNIT(__kdapl_extent_cut);
 
 int kdapl_mr_alloc(struct kdapl_mr *mr, struct kdapl_pd *pd, u32 max_pages)
 {
@@ -136,7 +79,7 @@ void kdapl_mr_barrier(struct kdapl_hca *hca)
 		synchronize_rcu();
 }
 
-static int verbs_access(struct ib_device *device, DAT_MEM_PRIV_FLAGS privileges)
+static int mr_verbs_access(struct ib_device *device, DAT_MEM_PRIV_FLAGS privileges)
 {
 	int access = 0;
 
@@ -167,6 +110,6 @@ int kdapl_mr_map(struct kdapl_mr *mr, const struct kdapl_extent *extent, u64 add
 		return mapped < 0 ? mapped : -EIO;
 	mr->mr->iova = address;
 	ib_update_fast_reg_key(mr->mr, ib_inc_rkey(mr->mr->rkey));
-	mr->access = verbs_access(mr->mr->device, privileges);
+	mr->access = mr_verbs_access(mr->mr->device, privileges);
 	return 0;
 }

@@ -9,8 +9,8 @@
 
 #include "openib/tcp.h"
 
-static struct sock *look_up(struct net *net, const union kdapl_addr *local,
-			    const union kdapl_addr *remote)
+static struct sock *siw_tcp_look_up(struct net *net, const union kdapl_addr *local,
+				    const union kdapl_addr *remote)
 {
 #if IS_REACHABLE(CONFIG_IPV6)
 	if (local->any.sa_family == AF_INET6)
@@ -25,13 +25,13 @@ static struct sock *look_up(struct net *net, const union kdapl_addr *local,
 }
 
 /* Returns a reference, or NULL. */
-static struct sock *find_socket(struct net *net, const union kdapl_addr *local,
-				const union kdapl_addr *remote)
+static struct sock *siw_tcp_find_socket(struct net *net, const union kdapl_addr *local,
+					const union kdapl_addr *remote)
 {
 	struct sock *sk;
 
 	rcu_read_lock();
-	sk = look_up(net, local, remote);
+	sk = siw_tcp_look_up(net, local, remote);
 	rcu_read_unlock();
 	return sk;
 }
@@ -44,7 +44,7 @@ static struct sock *find_socket(struct net *net, const union kdapl_addr *local,
 void kdapl_tcp_set_timeout(struct net *net, const union kdapl_addr *local,
 			   const union kdapl_addr *remote, unsigned int seconds)
 {
-	struct sock *sk = find_socket(net, local, remote);
+	struct sock *sk = siw_tcp_find_socket(net, local, remote);
 
 	/* The connection may have ended already. */
 	if (!sk)
@@ -63,7 +63,7 @@ void kdapl_tcp_set_timeout(struct net *net, const union kdapl_addr *local,
 void kdapl_tcp_abort_connect(struct net *net, const union kdapl_addr *local,
 			     const union kdapl_addr *remote)
 {
-	struct sock *sk = find_socket(net, local, remote);
+	struct sock *sk = siw_tcp_find_socket(net, local, remote);
 
 	if (!sk)
 		return;

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from . import layers
 from .build import BUILD, ROOT, kbuild_command, mirror, sources
 from .kernel import DEFAULT_SERIES, Kernel
 from .results import tally
@@ -68,6 +69,15 @@ def sparse(files: Sequence[Path]) -> str:
                    and "note: in included file" not in line)
 
 
+def stack(files: Sequence[Path]) -> str:
+    """After sparse(), which has left objects for the chosen files. It needs all of them."""
+    objects = [file.with_suffix(".o") for file in sources() if layers.in_provider(file)
+               and file.suffix == ".c"]
+    mirror(TREE)
+    return (complaints(*kbuild_command(KERNEL, TREE), "W=1", *objects)
+            or layers.violations(TREE, objects))
+
+
 def is_test(file: Path) -> bool:
     return file.parts[0] == "tests" or "test" in file.stem.split("_")
 
@@ -90,6 +100,7 @@ def lint() -> None:
         ("kernel-doc", kernel_doc, c_files),
         ("sparse and W=1", sparse,
          [file for file in c_files if file.suffix == ".c" and not is_test(file)]),
+        ("the stack of folders", stack, list(filter(layers.in_provider, c_files))),
         ("shellcheck", lambda some: complaints("shellcheck", "-x", "-P", "SCRIPTDIR", *some),
          [file for file in files
           if re.match(rb"#!.*\b(ba)?sh\b", (ROOT / file).read_bytes()) or file.suffix == ".sh"]),

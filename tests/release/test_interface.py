@@ -7,6 +7,9 @@ import subprocess
 from harness import ROOT, Kernel, build_modules, host_test
 from harness.build import kbuild_command, mirror
 
+# Its assertions hold the released sizes and offsets.
+ABI = "tests/release/abi/abi.o"
+
 
 def symbols(module, *options):
     return set(subprocess.check_output(["nm", "-j", *options, module], text=True).split())
@@ -28,10 +31,9 @@ def clients_use_only_the_api(folder):
 
 def layouts(kernel, tree):
     mirror(tree)
-    subprocess.run([*kbuild_command(Kernel.named(kernel), tree), "dapl/layout.o",
+    subprocess.run([*kbuild_command(Kernel.named(kernel), tree), ABI, "KDAPL_DIRS=tests/release/abi/",
                     "KCFLAGS=-g -fno-eliminate-unused-debug-types"], check=True)
-    text = subprocess.check_output(["pahole", "--prefix_filter=dat_", tree / "dapl/layout.o"],
-                                   text=True)
+    text = subprocess.check_output(["pahole", "--prefix_filter=dat_", tree / ABI], text=True)
     return sorted(re.findall(r"^(?:struct|union) .*?^}", text, re.MULTILINE | re.DOTALL))
 
 

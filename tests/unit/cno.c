@@ -1,22 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The notification object, over two counters that stand for a CQ and a ring. */
+/* The notification object and the loop of an EVD, over a counter that stands for a CQ. */
 #include <kunit/test.h>
 #include <linux/delay.h>
 #include <linux/rcupdate.h>
 
-#include "cno/cno.h"
+#include "cno/workqueue.h"
+#include "evd/loop.h"
 
+#define RING_LENGTH	4096
 #define CQ_BIT		1
 #define PATIENCE	(10 * HZ)
 /* Long enough for an upcall that must not come */
 #define SETTLE_MS	30
 
 struct fixture {
-	struct kdapl_cno cno;
+	struct kdapl_evd evd;
+	kdapl_cno_loop_fn loop;
 	bool started;
 	atomic_t in_cq;
-	u32 queued;
-	unsigned long taken;
+	unsigned long reaped;
 
 	/* Runs inside each upcall. */
 	void (*hook)(struct fixture *f);
@@ -32,47 +34,31 @@ struct fixture {
 	bool known_as_upcall;
 };
 
-static unsigned long reap(struct kdapl_cno *cno, unsigned long pending)
+/* Returns true if it has used up its budget. */
+static bool reap(struct fixture *f)
 {
-	struct fixture *f = container_of(cno, struct fixture, cno);
-	int count = pending & BIT(CQ_BIT) ? min(atomic_read(&f->in_cq), KDAPL_CNO_BUDGET) : 0;
+	int count = min(atomic_read(&f->in_cq), KDAPL_CNO_BUDGET), i;
+	struct kdapl_event event = { .entry.op = DAT_DTO_SEND };
+	unsigned long flags;
 
 	atomic_sub(count, &f->in_cq);
-	f->queued += count;
-	if (count)
-		kdapl_cno_trigger(cno);
-	return count == KDAPL_CNO_BUDGET ? BIT(CQ_BIT) : 0;
+	kdapl_evd_lock(&f->evd, flags);
+	for (i = 0; i < count; i++) {
+		event.entry.cookie = f->reaped++;
+		kdapl_evd_add(&f->evd, &event, true);
+	}
+	spin_unlock_irqrestore(&f->evd.lock, flags);
+	return count == KDAPL_CNO_BUDGET;
 }
 
-static int take(struct kdapl_cno *cno, DAT_EVENT *event)
+static int reap_and_loop(struct kdapl_cno *cno, unsigned long pending)
 {
-	struct fixture *f = container_of(cno, struct fixture, cno);
+	struct fixture *f = container_of(cno, struct fixture, evd.cno);
 
-	if (!f->queued)
-		return 0;
-	event->event_data.software_event_data.pointer = (void *)f->taken++;
-	return f->queued--;
+	if (pending & BIT(CQ_BIT) && reap(f))
+		kdapl_cno_schedule(cno, CQ_BIT);
+	return f->loop(cno, pending);
 }
-
-static u32 peek(struct kdapl_cno *cno, u32 max)
-{
-	struct fixture *f = container_of(cno, struct fixture, cno);
-	u32 i;
-
-	for (i = 0; i < min(f->queued, max); i++)
-		cno->run[i].event_data.software_event_data.pointer = (void *)(f->taken + i);
-	return i;
-}
-
-static void skip(struct kdapl_cno *cno, u32 count)
-{
-	struct fixture *f = container_of(cno, struct fixture, cno);
-
-	f->taken += count;
-	f->queued -= count;
-}
-
-static const struct kdapl_cno_ops ops = { .reap = reap, .take = take, .peek = peek, .skip = skip };
 
 static void upcall(DAT_PVOID data, const DAT_EVENT *event, DAT_BOOLEAN more)
 {
@@ -81,7 +67,8 @@ static void upcall(DAT_PVOID data, const DAT_EVENT *event, DAT_BOOLEAN more)
 	f->overlapped |= atomic_inc_return(&f->running) > 1;
 	if (!event)
 		f->null_events++;
-	else if ((long)event->event_data.software_event_data.pointer != f->upcalls - f->null_events)
+	else if (event->event_data.dto_completion_event_data.user_cookie.as_64 !=
+		 f->upcalls - f->null_events)
 		f->misordered = true;
 	f->without_more += !more;
 	f->in_task = in_task();
@@ -98,22 +85,26 @@ static void upcall(DAT_PVOID data, const DAT_EVENT *event, DAT_BOOLEAN more)
 
 static void set_policy(struct fixture *f, DAT_UPCALL_POLICY policy)
 {
-	unsigned long flags;
-
-	kdapl_cno_lock(&f->cno, flags);
-	kdapl_cno_set_policy(&f->cno, policy, &(DAT_UPCALL_OBJECT) { f, upcall });
-	kdapl_cno_unlock(&f->cno, flags);
+	kdapl_evd_set_upcall(&f->evd, policy, &(DAT_UPCALL_OBJECT) { f, upcall }, false);
 }
 
 static struct fixture *start(struct kunit *test, enum dat_evd_context context,
 			     DAT_UPCALL_POLICY policy)
 {
+	static const struct kdapl_evd_ops no_ops;
+	const struct kdapl_evd_attr attr = {
+		.length = RING_LENGTH,
+		.context = context,
+		.wq = kdapl_cno_workqueue(KBUILD_MODNAME),
+		.ops = &no_ops,
+	};
 	struct fixture *f = test->priv;
 
 	init_waitqueue_head(&f->changed);
-	f->cno.wq = kdapl_cno_workqueue(KBUILD_MODNAME);
-	KUNIT_ASSERT_NOT_NULL(test, f->cno.wq);
-	kdapl_cno_init(&f->cno, context, &ops, &f->queued);
+	KUNIT_ASSERT_NOT_NULL(test, attr.wq);
+	KUNIT_ASSERT_EQ(test, kdapl_evd_init(&f->evd, &attr), 0);
+	f->loop = f->evd.cno.loop;
+	f->evd.cno.loop = reap_and_loop;
 	f->started = true;
 	set_policy(f, policy);
 	return f;
@@ -123,7 +114,7 @@ static struct fixture *start(struct kunit *test, enum dat_evd_context context,
 static void complete_some(struct fixture *f, int count)
 {
 	atomic_add(count, &f->in_cq);
-	kdapl_cno_schedule(&f->cno, CQ_BIT);
+	kdapl_cno_schedule(&f->evd.cno, CQ_BIT);
 }
 
 static void await_upcalls(struct kunit *test, int count)
@@ -170,7 +161,7 @@ static void one_upcall_per_event(struct kunit *test)
 	complete_some(f, 3);
 	expect_upcalls(test, 3);
 	KUNIT_EXPECT_EQ(test, f->without_more, 1);
-	KUNIT_EXPECT_EQ(test, f->in_task, f->cno.context == DAT_EVD_CONTEXT_PROCESS);
+	KUNIT_EXPECT_EQ(test, f->in_task, f->evd.cno.context == DAT_EVD_CONTEXT_PROCESS);
 	KUNIT_EXPECT_TRUE(test, f->known_as_upcall);
 	KUNIT_EXPECT_FALSE(test, kdapl_in_upcall());
 }
@@ -222,7 +213,7 @@ static void notify_leaves_the_events(struct kunit *test)
 	complete_some(f, 1);
 	expect_upcalls(test, 2);
 	KUNIT_EXPECT_EQ(test, f->null_events, 2);
-	KUNIT_EXPECT_EQ(test, f->queued, 4);
+	KUNIT_EXPECT_EQ(test, f->evd.ring.count, 4);
 }
 
 static void disable(struct fixture *f)
@@ -247,21 +238,21 @@ static void disabling_holds_from_the_next_upcall(struct kunit *test)
 }
 
 /* Whoever takes the lock finds each event either dispatched or still queued. */
-static void lock_cuts_runs_short(struct kunit *test)
+static void lock_cancels_batches(struct kunit *test)
 {
 	struct fixture *f = start_scheduled(test, DAT_UPCALL_SINGLE_INSTANCE);
 	unsigned long deadline = jiffies + PATIENCE, flags;
-	const int events = 100 * KDAPL_CNO_RUN;
+	const int events = 100 * KDAPL_UPCALL_BATCH;
 	int dispatched, taken;
 
 	atomic_set(&f->in_cq, events - 1);
 	smp_call_function_single(cpumask_any_but(cpu_online_mask, raw_smp_processor_id()) %
 				 nr_cpu_ids, complete_here, f, false);
 	do {
-		kdapl_cno_lock(&f->cno, flags);
+		kdapl_evd_lock(&f->evd, flags);
 		dispatched = READ_ONCE(f->entered);
-		taken = f->taken;
-		kdapl_cno_unlock(&f->cno, flags);
+		taken = kdapl_ring_taken(&f->evd.ring);
+		kdapl_evd_unlock(&f->evd, flags);
 		/* One may be on its way to the upcall. */
 		KUNIT_ASSERT_TRUE(test, taken == dispatched || taken == dispatched + 1);
 		cond_resched();
@@ -282,8 +273,8 @@ static void close_waits_and_is_final(struct kunit *test)
 	f->hook = linger;
 	complete_some(f, 1000);
 	KUNIT_ASSERT_TRUE(test, wait_event_timeout(f->changed, READ_ONCE(f->entered), PATIENCE));
-	kdapl_cno_close(&f->cno);
-	kdapl_cno_wait(&f->cno);
+	kdapl_evd_close(&f->evd);
+	kdapl_evd_wait_upcall(&f->evd);
 	KUNIT_EXPECT_EQ(test, atomic_read(&f->running), 0);
 
 	upcalls = f->upcalls;
@@ -295,16 +286,13 @@ static void close_waits_and_is_final(struct kunit *test)
 static void polled_runs_only_in_its_caller(struct kunit *test)
 {
 	struct fixture *f = start(test, DAT_EVD_CONTEXT_POLLED, DAT_UPCALL_SINGLE_INSTANCE);
-	unsigned long flags;
 	int made;
 
 	complete_some(f, 5);
 	expect_upcalls(test, 0);
 
-	kdapl_cno_lock(&f->cno, flags);
-	reap(&f->cno, BIT(CQ_BIT));
-	made = kdapl_cno_dispatch(&f->cno, 2, flags);
-	kdapl_cno_unlock(&f->cno, flags);
+	reap(f);
+	made = kdapl_evd_poll(&f->evd, 2);
 	KUNIT_EXPECT_EQ(test, made, 2);
 	expect_upcalls(test, 2);
 	KUNIT_EXPECT_TRUE(test, f->known_as_upcall);
@@ -323,9 +311,9 @@ static void cno_exit(struct kunit *test)
 
 	if (!f || !f->started)
 		return;
-	kdapl_cno_close(&f->cno);
-	kdapl_cno_wait(&f->cno);
-	kdapl_cno_destroy(&f->cno);
+	kdapl_evd_close(&f->evd);
+	kdapl_evd_wait_upcall(&f->evd);
+	kdapl_evd_destroy(&f->evd);
 	synchronize_rcu();
 }
 
@@ -336,7 +324,7 @@ static struct kunit_case cno_cases[] = {
 	KUNIT_CASE_PARAM(callbacks_from_all_cpus, scheduled_gen_params),
 	KUNIT_CASE_PARAM(notify_leaves_the_events, scheduled_gen_params),
 	KUNIT_CASE_PARAM(disabling_holds_from_the_next_upcall, scheduled_gen_params),
-	KUNIT_CASE_PARAM(lock_cuts_runs_short, scheduled_gen_params),
+	KUNIT_CASE_PARAM(lock_cancels_batches, scheduled_gen_params),
 	KUNIT_CASE(close_waits_and_is_final),
 	KUNIT_CASE(polled_runs_only_in_its_caller),
 	{}

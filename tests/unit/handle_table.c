@@ -3,7 +3,7 @@
 #include <kunit/test.h>
 #include <linux/sched.h>
 
-#include "dapl/handle.h"
+#include "dapl/core/handle.h"
 
 static void make(struct kunit *test, DAT_HANDLE *name)
 {

@@ -15,7 +15,7 @@
 struct fixture {
 	struct kdapl_ring ring;
 	struct kdapl_event events[EVENTS];
-	struct kdapl_notice notices[2];
+	struct kdapl_indirect_event notices[2];
 	/* By the value of the handle */
 	DECLARE_BITMAP(gone, OWNERS);
 	int looks;
@@ -305,7 +305,7 @@ static void withdrawn_events_are_never_seen_and_steps_are_short(struct kunit *te
 	KUNIT_EXPECT_GT(test, c.long_jobs, 0);
 }
 
-static void count_drop(struct kdapl_notice *notice, DAT_EVENT *event)
+static void count_drop(struct kdapl_indirect_event *notice, DAT_EVENT *event)
 {
 	notice->event.entry.length += !event;
 }
@@ -318,7 +318,7 @@ static void clearing_tells_a_notice_once(struct kunit *test)
 	/* So that the second is in the backlog */
 	resize(test, 1);
 	for (i = 0; i < ARRAY_SIZE(f->notices); i++) {
-		kdapl_notice_init(&f->notices[i], ODD, count_drop);
+		kdapl_indirect_init(&f->notices[i], ODD, count_drop);
 		kdapl_ring_add(&f->ring, &f->notices[i].event);
 	}
 	withdraw(f, EVEN, NULL, 0);
@@ -372,3 +372,5 @@ kunit_test_suite(ring_suite);
 
 MODULE_DESCRIPTION("Unit suites for the parts of kDAPL that need no device");
 MODULE_LICENSE("GPL");
+/* MODULE_IMPORT_NS() wants a string on new kernels, and a bare word on old ones. */
+MODULE_INFO(import_ns, "EXPORTED_FOR_KUNIT_TESTING");

@@ -11,11 +11,11 @@
 #include <dat2/kdat_linux.h>
 
 #include <trace/kdapl_names.h>
+#include <trace/misc/rdma.h>
 
 /* Tools that read the binary format need the values of the enumerators. */
 #undef KDAPL_NAME
 #define KDAPL_NAME(prefix, name) TRACE_DEFINE_ENUM(prefix##name);
-KDAPL_CM_EVENT_NAMES
 KDAPL_EP_STATE_NAMES
 KDAPL_EVENT_NAMES
 KDAPL_HANDLE_TYPE_NAMES
@@ -92,7 +92,7 @@ TRACE_EVENT(kdapl_cm_event,
 			   __entry->event = event;
 			   __entry->status = status;),
 	    TP_printk("peer=%pISpc event=%s status=%d", __entry->peer,
-		      kdapl_show(__entry->event, KDAPL_CM_EVENT_NAMES), __entry->status)
+		      rdma_show_cm_event(__entry->event), __entry->status)
 );
 
 TRACE_EVENT(kdapl_ep_state,

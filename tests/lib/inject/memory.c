@@ -63,7 +63,7 @@ static enum owner owner_of(unsigned long code)
 	if (entry->code != code) {
 		sprint_symbol_no_offset(name, code);
 		entry->code = code;
-		if (!strcmp(name, "connect_work [kdapl]"))
+		if (!strcmp(name, "iw_connect_work [kdapl]"))
 			entry->owner = OWNER_IWARP_CONNECT;
 		else if (!strcmp(name, "siw_alloc_mr [siw]"))
 			entry->owner = OWNER_SIW_MR;

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A handle is a generation above the index of a slot. An xarray would do, but a
+ * post makes two lookups and has no time for its walk.
+ */
+#ifndef KDAPL_DAPL_CORE_HANDLE_H
+#define KDAPL_DAPL_CORE_HANDLE_H
+
+#include <linux/bits.h>
+#include <linux/kernel.h>
+#include <linux/rcupdate.h>
+#include <linux/sizes.h>
+
+#include <dat2/kdat.h>
+
+#define KDAPL_INDEX_BITS	24
+#define KDAPL_CHUNK_SLOTS	2048
+#define KDAPL_CHUNKS		(BIT(KDAPL_INDEX_BITS) / KDAPL_CHUNK_SLOTS)
+
+/* The other slots are for those that rest; see kdapl_handle_release(). */
+#define KDAPL_MAX_HANDLES	SZ_4M
+/* The low 32 bits of a handle do not come back within this many reservations. */
+#define KDAPL_REUSE_DISTANCE	SZ_256M
+
+struct kdapl_chunk {
+	/* The first member of each slot's object */
+	DAT_HANDLE __rcu *names[KDAPL_CHUNK_SLOTS];
+	struct kdapl_slot {
+		u32 generation;
+		u32 next : KDAPL_INDEX_BITS;
+		/* When it began to rest */
+		u32 epoch : 32 - KDAPL_INDEX_BITS;
+	} slots[KDAPL_CHUNK_SLOTS];
+};
+
+/* Never null: those not in use yet are an empty one. A chunk stays until the module goes. */
+extern struct kdapl_chunk *kdapl_handle_chunks[KDAPL_CHUNKS];
+
+void kdapl_handles_init(void);
+DAT_HANDLE kdapl_handle_reserve(void);
+void kdapl_handle_publish(DAT_HANDLE *name);
+void kdapl_handle_release(DAT_HANDLE handle);
+u32 kdapl_handle_slots(void);
+void kdapl_handles_exit(void);
+
+static inline u32 kdapl_handle_index(DAT_HANDLE handle)
+{
+	return (unsigned long)handle % BIT(KDAPL_INDEX_BITS);
+}
+
+/* Under RCU, or with interrupts off: what is published in the slot, if anything. @index wraps. */
+static inline DAT_HANDLE *kdapl_handle_at(unsigned long index)
+{
+	unsigned long place = index / KDAPL_CHUNK_SLOTS % ARRAY_SIZE(kdapl_handle_chunks);
+	struct kdapl_chunk *chunk = READ_ONCE(kdapl_handle_chunks[place]);
+
+	return rcu_dereference_check(chunk->names[index % KDAPL_CHUNK_SLOTS], irqs_disabled());
+}
+
+/* Under RCU: the object of any type that @handle names, or NULL */
+static inline void *kdapl_handle_find(DAT_HANDLE handle)
+{
+	DAT_HANDLE *name = kdapl_handle_at((unsigned long)handle);
+
+	return likely(name && *name == handle) ? name : NULL;
+}
+
+/* The 32 bits that stand for a memory object in a triplet */
+static inline DAT_LMR_CONTEXT kdapl_handle_context(DAT_HANDLE handle)
+{
+	return (unsigned long)handle;
+}
+
+static inline void *kdapl_context_find(DAT_LMR_CONTEXT context)
+{
+	DAT_HANDLE *name = kdapl_handle_at(context);
+
+	return likely(name && kdapl_handle_context(*name) == context) ? name : NULL;
+}
+
+#endif

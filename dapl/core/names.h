@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KDAPL_DAPL_CORE_NAMES_H
+#define KDAPL_DAPL_CORE_NAMES_H
+
+#include <dat2/kdat.h>
+
+const char *kdapl_operation_name(u8 op);
+const char *kdapl_status_name(DAT_DTO_COMPLETION_STATUS status);
+const char *kdapl_state_name(DAT_EP_STATE state);
+const char *kdapl_type_name(DAT_HANDLE_TYPE type);
+
+#endif

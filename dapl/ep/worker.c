@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The worker that takes an EP's connection from its start to its end; state.h has the steps.
+ * Everybody else only posts to the EP's inbox, so nothing here races with itself. It never
+ * waits for the peer or the consumer. tests/model/teardown.pml restates it, and those who
+ * wait for it, for Spin; change the two together.
+ */
+#include <linux/delay.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "dapl/core/async.h"
+#include "dapl/ep/events.h"
+#include "dapl/ep/state.h"
+#include "dapl/ep/worker.h"
+#include "dapl/queue/complete.h"
+#include "dapl/queue/key_recovery.h"
+#include "dapl/queue/submit.h"
+#include "evd/event.h"
+
+/* For a stopped QP to flush, and for a peer to answer a graceful disconnect */
+#define FLUSH_TIMEOUT	(2 * HZ)
+#define HANG_UP_TIMEOUT	(2 * HZ)
+#define MAX_PAUSE	(HZ / 10)
+#define MAX_FLUSH_PAUSE_US	10000
+
+static void ep_deliver_conn_event(struct kdapl_indirect_event *base, DAT_EVENT *event)
+{
+	struct kdapl_conn_event *indirect = container_of(base, struct kdapl_conn_event, indirect);
+
+	if (event) {
+		event->event_number = indirect->what.event;
+		event->event_data.connect_event_data = (DAT_CONNECTION_EVENT_DATA) {
+			base->event.entry.handle, indirect->data_size, indirect->data,
+		};
+		event->event_extension_data[KDAPL_EXT_ERRNO] = indirect->what.err;
+		event->event_extension_data[KDAPL_EXT_REJECT_REASON] = indirect->what.reject_reason;
+	}
+	kfree(indirect);
+}
+
+static void ep_keep_peer_data(struct kdapl_ep *ep, struct kdapl_conn_event *indirect)
+{
+	if (ep->conn->passive || !ep->conn->data_size)
+		return;
+	memcpy(ep->data, ep->conn->data, ep->conn->data_size);
+	indirect->data = ep->data;
+	indirect->data_size = ep->conn->data_size;
+}
+
+static void ep_post_conn_event(struct kdapl_ep *ep, struct kdapl_conn_event **slot)
+{
+	struct kdapl_evd *evd = &ep->config.connect_evd->evd;
+	struct kdapl_conn_event *indirect = *slot;
+	unsigned long flags;
+
+	lockdep_assert_held(&ep->lock);
+
+	*slot = NULL;
+	if (kdapl_object_dying(&ep->object)) {
+		kfree(indirect);
+		return;
+	}
+	kdapl_indirect_init(&indirect->indirect, ep->object.handle, ep_deliver_conn_event);
+	kdapl_evd_lock(evd, flags);
+	kdapl_evd_add_indirect(kdapl_ep_producer(ep, evd), &indirect->indirect);
+	kdapl_evd_unlock(evd, flags);
+}
+
+static int ep_claim_cq(struct kdapl_ep *ep, struct kdapl_queue *queue, u32 extra,
+		       struct kdapl_cq_claim *claim)
+{
+	/* A QP needs two CQs, even for a queue that will never be used. */
+	if (!queue->attr.evd)
+		return kdapl_evd_claim(&ep->config.connect_evd->evd, 0, claim, NULL);
+	return kdapl_evd_claim(queue->attr.evd, queue->attr.depth + extra, claim, &queue->cq_user);
+}
+
+static int ep_create_qp(struct kdapl_ep *ep)
+{
+	const struct kdapl_queue_attr *requests = &ep->requests.attr;
+	struct kdapl_qp_attr attr = {
+		.pd = ep->config.pz->pd,
+		.requests = requests->depth,
+		.request_segments = max3(requests->max_segments, requests->max_read_segments,
+					 requests->max_write_segments),
+		.receives = ep->receives.attr.depth,
+		.receive_segments = ep->receives.attr.max_segments,
+	};
+	struct kdapl_conn *conn = ep->conn;
+	int err;
+
+	err = ep_claim_cq(ep, &ep->requests, KDAPL_DRAIN_WRS, &conn->request_cq);
+	if (err)
+		return err;
+	if (ep->srq_ep.srq)
+		return kdapl_srq_ep_join(&ep->srq_ep,
+					 kdapl_ep_producer(ep, &ep->config.recv_evd->evd), conn,
+					 &attr);
+
+	err = ep_claim_cq(ep, &ep->receives, 0, &conn->receive_cq) ?:
+	      kdapl_conn_create_qp(conn, &attr);
+	if (err)
+		return err;
+	kdapl_queue_set_slow_flags(&ep->receives, KDAPL_SLOW_NOT_ESTABLISHED, 0);
+	kdapl_queue_start(&ep->receives, conn->qp, 0);
+	return 0;
+}
+
+static void ep_connect_or_accept(struct kdapl_ep *ep)
+{
+	int err;
+
+	spin_lock_irq(&ep->lock);
+	ep->local = ep->conn->local;
+	spin_unlock_irq(&ep->lock);
+
+	err = ep_create_qp(ep);
+	if (err) {
+		kdapl_conn_fail(ep->conn, err);
+		return;
+	}
+	kdapl_conn_connect_or_accept(ep->conn);
+}
+
+static void ep_establish(struct kdapl_ep *ep)
+{
+	struct kdapl_conn *conn = ep->conn;
+	bool connected;
+
+	/* The peer may serve fewer Reads than we asked for. */
+	kdapl_queue_start(&ep->requests, conn->qp, conn->params.reads_out);
+	kdapl_siw_followup_init(ep);
+
+	ep->first_event->what.event = DAT_CONNECTION_EVENT_ESTABLISHED;
+	spin_lock_irq(&ep->lock);
+	connected = !kdapl_ep_set_state(ep, DAT_EP_STATE_CONNECTED);
+	if (connected) {
+		ep_keep_peer_data(ep, ep->first_event);
+		ep_post_conn_event(ep, &ep->first_event);
+	}
+	spin_unlock_irq(&ep->lock);
+	if (!connected)
+		return;
+
+	set_bit(KDAPL_CONN_REPORTED, &conn->flags);
+	ep->has_deadline = false;
+	ep->pause = 1;
+	kdapl_queue_set_slow_flags(&ep->receives, 0, KDAPL_SLOW_NOT_ESTABLISHED);
+}
+
+static void ep_stop_qp(struct kdapl_ep *ep)
+{
+	kdapl_queue_stop(&ep->requests);
+	kdapl_queue_stop(&ep->receives);
+	kdapl_conn_stop(ep->conn);
+}
+
+/* Returns false while requests are left. Their EVD may be one that nobody polls. */
+static bool ep_close_gracefully(struct kdapl_ep *ep)
+{
+	kdapl_queue_force_completion(&ep->requests);
+	kdapl_ep_empty_cqs(ep);
+	if (kdapl_queue_outstanding(&ep->requests))
+		return false;
+	ep->deadline = jiffies + HANG_UP_TIMEOUT;
+	ep->has_deadline = true;
+	ep_stop_qp(ep);
+	return true;
+}
+
+static bool ep_is_handshaking(const struct kdapl_ep *ep)
+{
+	return kdapl_conn_test(ep->conn, KDAPL_CONN_HANDSHAKING) &&
+	       !kdapl_conn_test(ep->conn, KDAPL_CONN_REPORTED);
+}
+
+/* Takes the steps that are possible now. Returns false if it must be tried again soon. */
+static bool ep_advance(struct kdapl_ep *ep)
+{
+	struct kdapl_conn *conn = ep->conn;
+	bool settled = true, graceful;
+
+	if (!kdapl_conn_test(conn, KDAPL_CONN_RESOLVING))
+		kdapl_conn_resolve(conn);
+	if (kdapl_conn_test(conn, KDAPL_CONN_ROUTED) && !kdapl_conn_test(conn, KDAPL_CONN_ENDED) &&
+	    !kdapl_conn_test(conn, KDAPL_CONN_HANDSHAKING))
+		ep_connect_or_accept(ep);
+
+	if (ep_is_handshaking(ep) && !kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED) &&
+	    (test_and_clear_bit(KDAPL_INBOX_DATA_ARRIVED, &ep->inbox.events) ||
+	     kdapl_conn_test(conn, KDAPL_CONN_DATA_ARRIVED)))
+		kdapl_conn_notify_established(conn);
+	if (READ_ONCE(ep->receives.retry))
+		settled = kdapl_queue_submit_deferred(&ep->receives);
+	if (ep_is_handshaking(ep) && kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED))
+		ep_establish(ep);
+	if (!kdapl_conn_test(conn, KDAPL_CONN_REPORTED) ||
+	    kdapl_conn_test(conn, KDAPL_CONN_STOPPED))
+		return settled;
+
+	if (ep->srq_ep.srq)
+		kdapl_srq_ep_report(&ep->srq_ep);
+	kdapl_queue_sync_oldest(&ep->receives);
+	kdapl_queue_sync_oldest(&ep->requests);
+	kdapl_siw_followup(ep);
+	graceful = test_bit(KDAPL_INBOX_CLOSE_GRACEFULLY, &ep->inbox.events);
+	if (test_and_clear_bit(KDAPL_INBOX_FORCE_COMPLETION, &ep->inbox.events)) {
+		settled &= kdapl_queue_submit_deferred(&ep->requests);
+		kdapl_queue_force_completion(&ep->requests);
+	} else if (graceful || READ_ONCE(ep->requests.retry)) {
+		settled &= kdapl_queue_submit_deferred(&ep->requests);
+	}
+	return graceful ? ep_close_gracefully(ep) : settled;
+}
+
+static bool ep_conn_is_over(struct kdapl_ep *ep)
+{
+	struct kdapl_conn *conn = ep->conn;
+	bool late = ep->has_deadline && time_after_eq(jiffies, ep->deadline);
+
+	/* We have hung up gracefully, and give the peer time to do so. */
+	if (kdapl_conn_test(conn, KDAPL_CONN_STOPPED))
+		return late || kdapl_inbox_ending(&ep->inbox) ||
+		       kdapl_conn_test(conn, KDAPL_CONN_HUNG_UP);
+	if (kdapl_inbox_ending(&ep->inbox))
+		return true;
+	/* ESTABLISHED must be delivered before the terminal event. */
+	if (ep_is_handshaking(ep) && kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED))
+		return false;
+	if (kdapl_conn_test(conn, KDAPL_CONN_ENDED))
+		return true;
+	if (late) {
+		kdapl_inbox_end_conn(&ep->inbox, DAT_CONNECTION_EVENT_TIMED_OUT, -ETIMEDOUT);
+		return true;
+	}
+	/* During the handshake, the CM is about to say why. */
+	return kdapl_conn_test(conn, KDAPL_CONN_REPORTED) &&
+	       (test_bit(KDAPL_INBOX_CQE_FAILED, &ep->inbox.events) ||
+		kdapl_conn_test(conn, KDAPL_CONN_QP_FAILED));
+}
+
+/* Some devices purge their CQs when a QP is destroyed, so reap first. */
+static void ep_await_flush(struct kdapl_ep *ep)
+{
+	const struct kdapl_quirks *quirks = &ep->conn->hca->quirks;
+	unsigned long deadline = jiffies + FLUSH_TIMEOUT, pause = 50;
+	bool shared = ep->srq_ep.srq && !quirks->no_last_wqe;
+
+	for (;;) {
+		bool last_wqe = !shared || kdapl_conn_test(ep->conn, KDAPL_CONN_LAST_WQE);
+
+		kdapl_ep_empty_cqs(ep);
+		if (quirks->flushes_at_once || time_after(jiffies, deadline))
+			return;
+		if (last_wqe && kdapl_queue_is_drained(&ep->requests) &&
+		    kdapl_queue_is_drained(&ep->receives))
+			return;
+		usleep_range(pause, pause * 2);
+		pause = min_t(unsigned long, pause * 2, MAX_FLUSH_PAUSE_US);
+	}
+}
+
+/* @told is what the CM had said before the teardown, if anything. */
+static struct kdapl_conn_end ep_choose_end(struct kdapl_ep *ep, struct kdapl_conn_end told,
+					   bool graceful)
+{
+	if (kdapl_inbox_ending(&ep->inbox))
+		return kdapl_inbox_end(&ep->inbox);
+	if (graceful)
+		return (struct kdapl_conn_end) { DAT_CONNECTION_EVENT_DISCONNECTED };
+	if (kdapl_conn_test(ep->conn, KDAPL_CONN_REPORTED) &&
+	    kdapl_conn_test(ep->conn, KDAPL_CONN_QP_FAILED))
+		return (struct kdapl_conn_end) { DAT_CONNECTION_EVENT_BROKEN, -ECONNABORTED };
+	if (told.event)
+		return told;
+	/* iWARP flushes before it reports that the peer has closed. */
+	if (ep->conn->hca->quirks.iwarp)
+		return (struct kdapl_conn_end) { DAT_CONNECTION_EVENT_DISCONNECTED };
+	return (struct kdapl_conn_end) { DAT_CONNECTION_EVENT_BROKEN, -ECONNABORTED };
+}
+
+static void ep_detach_queue(struct kdapl_queue *queue)
+{
+	if (queue->attr.evd)
+		kdapl_evd_detach(queue->attr.evd, &queue->cq_user);
+	kdapl_queue_retire_succeeded(queue);
+}
+
+static void ep_tear_down(struct kdapl_ep *ep)
+{
+	struct kdapl_conn_event *indirect = ep->last_event;
+	struct kdapl_conn *conn = ep->conn;
+	struct kdapl_conn_end told = {};
+	bool graceful = kdapl_conn_test(conn, KDAPL_CONN_STOPPED), qp_failed;
+
+	if (kdapl_conn_test(conn, KDAPL_CONN_ENDED))
+		told = conn->end;
+	ep_stop_qp(ep);
+	if (kdapl_conn_test(conn, KDAPL_CONN_REPORTED))
+		ep_await_flush(ep);
+	indirect->what = ep_choose_end(ep, told, graceful);
+	if (indirect->what.event == DAT_CONNECTION_EVENT_PEER_REJECTED)
+		ep_keep_peer_data(ep, indirect);
+	qp_failed = kdapl_conn_test(conn, KDAPL_CONN_QP_FAILED);
+
+	if (ep->srq_ep.srq)
+		kdapl_srq_ep_leave(&ep->srq_ep, conn);
+	else
+		kdapl_conn_close(conn);
+	kdapl_ep_empty_cqs(ep);
+	ep_detach_queue(&ep->requests);
+	ep_detach_queue(&ep->receives);
+	kdapl_keys_repair(&ep->requests);
+
+	if (qp_failed && indirect->what.event == DAT_CONNECTION_EVENT_BROKEN)
+		kdapl_async_post(&ep->object, &ep->async_events[KDAPL_EP_BROKEN],
+				 DAT_ASYNC_ERROR_EP_BROKEN, DAT_EP_OTHER_ERROR, indirect->what.err);
+	/* In one piece, so that whoever sees a flush finds the EP disconnected */
+	spin_lock_irq(&ep->lock);
+	ep->conn = NULL;
+	kfree(ep->first_event);
+	ep->first_event = NULL;
+	kdapl_ep_move_to(ep, DAT_EP_STATE_DISCONNECTED);
+	ep_post_conn_event(ep, &ep->last_event);
+	spin_unlock_irq(&ep->lock);
+	kdapl_ia_release_device(ep->object.ia);
+	kdapl_inbox_wake_waiters(&ep->inbox);
+}
+
+static void ep_run_connection(struct kdapl_ep *ep)
+{
+	bool settled = kdapl_inbox_ending(&ep->inbox) || ep_advance(ep);
+
+	if (ep_conn_is_over(ep)) {
+		ep_tear_down(ep);
+	} else if (!settled) {
+		mod_timer(&ep->timer, jiffies + ep->pause);
+		ep->pause = min_t(unsigned long, ep->pause * 2, MAX_PAUSE);
+	} else if (ep->has_deadline) {
+		mod_timer(&ep->timer, ep->deadline);
+	}
+}
+
+static void ep_work(struct work_struct *work)
+{
+	struct kdapl_ep *ep = container_of(work, struct kdapl_ep, inbox.work);
+	/* Writeback may be waiting for this connection. */
+	unsigned int noio = memalloc_noio_save();
+	bool has_conn;
+
+	spin_lock_irq(&ep->lock);
+	has_conn = ep->conn;
+	if (ep->srq_ep.srq)
+		kdapl_ep_report_watermark(ep);
+	spin_unlock_irq(&ep->lock);
+
+	/*
+	 * Nothing is marked for a flush while there is a connection. Each round
+	 * gets past the WQE that stopped the last flush.
+	 */
+	while (READ_ONCE(ep->requests.nr_to_flush)) {
+		kdapl_keys_repair(&ep->requests);
+		kdapl_queue_flush(&ep->requests);
+		cond_resched();
+	}
+	if (READ_ONCE(ep->receives.nr_to_flush))
+		kdapl_queue_flush(&ep->receives);
+
+	if (has_conn)
+		ep_run_connection(ep);
+	memalloc_noio_restore(noio);
+}
+
+/* Whether no connection is ending, and no WQE waits for its flush */
+static bool ep_is_quiescent(struct kdapl_ep *ep)
+{
+	bool settled;
+
+	spin_lock_irq(&ep->lock);
+	settled = !(ep->conn && kdapl_inbox_ending(&ep->inbox)) &&
+		  !READ_ONCE(ep->requests.nr_to_flush) && !READ_ONCE(ep->receives.nr_to_flush);
+	spin_unlock_irq(&ep->lock);
+	return settled;
+}
+
+/*
+ * Drops the IA's mutex if it has to wait. flush_work() would not do: it misses an
+ * item that another CPU has marked as pending, but not yet linked.
+ */
+void kdapl_ep_await_teardown(struct kdapl_ep *ep)
+{
+	if (ep_is_quiescent(ep))
+		return;
+	kdapl_ia_unlock(ep->object.ia);
+	wait_var_event(&ep->inbox, ep_is_quiescent(ep));
+	kdapl_ia_lock(ep->object.ia);
+}
+
+static void ep_timer_fired(struct timer_list *timer)
+{
+	kdapl_inbox_kick(&container_of(timer, struct kdapl_ep, timer)->inbox);
+}
+
+void kdapl_ep_init_work(struct kdapl_ep *ep)
+{
+	INIT_WORK(&ep->inbox.work, ep_work);
+	timer_setup(&ep->timer, ep_timer_fired, 0);
+}

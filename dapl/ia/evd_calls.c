@@ -1,0 +1,414 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The dat_evd_* calls. */
+#include "dapl/core/async.h"
+#include "dapl/ep/events.h"
+#include "dapl/ia/evd_calls.h"
+#include "dapl/queue/complete.h"
+#include "evd/loop.h"
+
+#define KNOWN_STREAMS	(DAT_EVD_DEFAULT_FLAG | DAT_EVD_SOFTWARE_FLAG)
+#define BAD_EVD		FAILURE(INVALID_HANDLE)
+#define DEAD_EVD	FAILURE(INVALID_STATE)
+
+struct evd_spec {
+	DAT_COUNT length;
+	DAT_UPCALL_POLICY policy;
+	const DAT_UPCALL_OBJECT *upcall;
+	DAT_EVD_FLAGS streams;
+	enum dat_evd_context context;
+	DAT_COUNT vector;
+	unsigned long creator;
+};
+
+static void evd_report_error(struct kdapl_evd *evd, enum kdapl_evd_error error, int err)
+{
+	struct kdapl_evd_object *evd_obj = container_of(evd, struct kdapl_evd_object, evd);
+	struct kdapl_event *place = &evd_obj->async_events[error];
+
+	if (error == KDAPL_EVD_CQ_FAILED)
+		kdapl_async_post(&evd_obj->object, place, DAT_ASYNC_ERROR_EVD_OVERFLOW,
+				 DAT_EVD_OVERFLOW_ERROR, err);
+	else
+		kdapl_async_post(&evd_obj->object, place,
+				 DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, DAT_EVD_OTHER_ERROR, err);
+}
+
+static bool evd_entry_withdrawn(const struct kdapl_ring *ring, const struct kdapl_entry *entry)
+{
+	const struct kdapl_evd *evd = container_of(ring, struct kdapl_evd, ring);
+	struct kdapl_object *object;
+	bool gone = true;
+
+	rcu_read_lock();
+	object = kdapl_handle_find(entry->handle);
+	if (object && entry->op == KDAPL_OP_ASYNC)
+		gone = kdapl_object_or_ia_dying(object);
+	else if (object && object->type == DAT_HANDLE_TYPE_EP)
+		gone = !kdapl_ep_producer(container_of(object, struct kdapl_ep, object), evd);
+	rcu_read_unlock();
+	return gone;
+}
+
+static void evd_unpin_named(struct kdapl_evd *evd)
+{
+	struct kdapl_object *object = container_of(evd, struct kdapl_evd_object, evd)->named;
+
+	kdapl_object_unpin(object, kdapl_cno_may_sleep(&evd->cno));
+	kdapl_object_put(object);
+}
+
+static DAT_HANDLE evd_pin_named(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
+				const DAT_EVENT *event)
+{
+	/* Any other event goes to a caller who dequeues. */
+	bool upcall = event == &evd->event;
+	struct kdapl_object *object;
+
+	rcu_read_lock();
+	object = kdapl_handle_find(handle);
+	upcall = upcall && object && kref_get_unless_zero(&object->ref);
+	if (upcall) {
+		kdapl_object_pin(object, kdapl_cno_may_sleep(&evd->cno));
+		container_of(evd, struct kdapl_evd_object, evd)->named = object;
+	}
+	if (optional && (!object || kdapl_object_dying(object)))
+		handle = DAT_HANDLE_NULL;
+	if (upcall && handle)
+		evd->upcall_returned = evd_unpin_named;
+	else if (upcall)
+		evd_unpin_named(evd);
+	rcu_read_unlock();
+	return handle;
+}
+
+static const struct kdapl_evd_ops evd_ops = {
+	.complete = kdapl_queue_complete_wcs,
+	.cq_failed = kdapl_queue_cq_failed,
+	.report_error = evd_report_error,
+	.withdrawn = evd_entry_withdrawn,
+	.pin = evd_pin_named,
+};
+
+static struct kdapl_evd_object *evd_create(struct kdapl_ia *ia, const struct evd_spec *spec)
+{
+	static atomic_t next_vector;
+	struct kdapl_evd_attr attr = {
+		.hca = &ia->hca,
+		.length = spec->length,
+		.context = spec->context,
+		.wq = ia->upcall_wq,
+		.vector = spec->vector,
+		.ops = &evd_ops,
+	};
+	struct kdapl_evd_object *evd_obj;
+
+	evd_obj = kdapl_object_alloc(ia, DAT_HANDLE_TYPE_EVD, sizeof(*evd_obj), spec->creator);
+	if (!evd_obj)
+		return NULL;
+	attr.handle = evd_obj->object.handle;
+	if (attr.context == DAT_EVD_CONTEXT_ANY)
+		attr.context = ia->hca.quirks.completes_in_worker ? DAT_EVD_CONTEXT_PROCESS :
+								    DAT_EVD_CONTEXT_SOFTIRQ;
+	if (attr.vector == DAT_COMP_VECTOR_ANY) {
+		u32 turn = atomic_fetch_add(!!(spec->streams & DAT_EVD_DTO_FLAG), &next_vector);
+
+		attr.vector = turn % max(ia->hca.limits.comp_vectors, 1);
+	}
+	if (kdapl_evd_init(&evd_obj->evd, &attr)) {
+		kdapl_object_discard(&evd_obj->object);
+		return NULL;
+	}
+	evd_obj->streams = spec->streams;
+	evd_obj->evd.outlives_cqs = spec->streams & DAT_EVD_ASYNC_FLAG;
+	INIT_LIST_HEAD(&evd_obj->ias);
+	kdapl_evd_set_upcall(&evd_obj->evd, spec->policy, spec->upcall, false);
+	kdapl_object_publish(&evd_obj->object);
+	return evd_obj;
+}
+
+struct kdapl_evd_object *kdapl_evd_create_async(struct kdapl_ia *ia, DAT_COUNT length)
+{
+	return evd_create(ia, &(struct evd_spec) {
+		.length = length,
+		.policy = DAT_UPCALL_DISABLE,
+		.streams = DAT_EVD_ASYNC_FLAG,
+		.context = DAT_EVD_CONTEXT_SOFTIRQ,
+		.creator = ia->object.creator,
+	});
+}
+
+static bool evd_policy_known(DAT_UPCALL_POLICY policy)
+{
+	return (policy >= DAT_UPCALL_TEARDOWN && policy <= DAT_UPCALL_NOTIFY) ||
+	       policy == DAT_UPCALL_MANY || policy == DAT_UPCALL_POLL;
+}
+
+static DAT_RETURN evd_check_and_create(struct kdapl_ia *ia, const struct evd_spec *spec,
+				       DAT_EVD_HANDLE *handle, int handle_position)
+{
+	struct kdapl_evd_object *evd_obj;
+
+	if (spec->length <= 0)
+		return BAD_ARG(2);
+	if (!evd_policy_known(spec->policy))
+		return BAD_ARG(3);
+	if (!spec->streams || spec->streams & ~KNOWN_STREAMS)
+		return BAD_ARG(5);
+	if ((u32)spec->context > DAT_EVD_CONTEXT_POLLED && spec->context != DAT_EVD_CONTEXT_ANY)
+		return BAD_ARG(6);
+	if (spec->vector < DAT_COMP_VECTOR_ANY || spec->vector >= ia->hca.limits.comp_vectors)
+		return BAD_ARG(7);
+	if (!handle)
+		return BAD_ARG(handle_position);
+	if (spec->length > KDAPL_MAX_EVD_LENGTH)
+		return OUT_OF(TEVD);
+	if (kdapl_ia_gone(ia))
+		return OUT_OF(DEVICE);
+
+	evd_obj = evd_create(ia, spec);
+	if (!evd_obj)
+		return OUT_OF(MEMORY);
+	*handle = evd_obj->object.handle;
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN dat_evd_kcreate(DAT_IA_HANDLE ia_handle, DAT_COUNT evd_min_qlen,
+			   DAT_UPCALL_POLICY upcall_policy, const DAT_UPCALL_OBJECT *upcall,
+			   DAT_EVD_FLAGS evd_flags, DAT_EVD_HANDLE *evd_handle)
+{
+	const struct evd_spec spec = {
+		evd_min_qlen, upcall_policy, upcall, evd_flags, DAT_EVD_CONTEXT_SOFTIRQ,
+		DAT_COMP_VECTOR_ANY, _RET_IP_,
+	};
+	struct kdapl_ia *ia __free(kdapl_leave) = kdapl_enter(ia_handle, IA);
+
+	if (!ia)
+		return kdapl_result(BAD_HANDLE(IA));
+	return kdapl_result(evd_check_and_create(ia, &spec, evd_handle, 6));
+}
+EXPORT_SYMBOL_GPL(dat_evd_kcreate);
+
+DAT_RETURN dat_evd_kcreate_ex(DAT_IA_HANDLE ia_handle, DAT_COUNT min_qlen,
+			      DAT_UPCALL_POLICY policy, const DAT_UPCALL_OBJECT *upcall,
+			      DAT_EVD_FLAGS flags, enum dat_evd_context context,
+			      DAT_COUNT comp_vector, DAT_EVD_HANDLE *evd)
+{
+	const struct evd_spec spec = {
+		min_qlen, policy, upcall, flags, context, comp_vector, _RET_IP_,
+	};
+	struct kdapl_ia *ia __free(kdapl_leave) = kdapl_enter(ia_handle, IA);
+
+	return kdapl_result(ia ? evd_check_and_create(ia, &spec, evd, 8) : BAD_HANDLE(IA));
+}
+EXPORT_SYMBOL_GPL(dat_evd_kcreate_ex);
+
+/*
+ * Without the mutex, for a dying EVD whose last upcall has returned. Wait a
+ * grace period, then call kdapl_evd_destroy().
+ */
+void kdapl_evd_stop(struct kdapl_evd_object *evd_obj)
+{
+	kdapl_async_withdraw(&evd_obj->object, evd_obj->async_events, KDAPL_EVD_ERRORS);
+	kdapl_object_await_upcalls(&evd_obj->object);
+	kdapl_handle_release(evd_obj->object.handle);
+	kdapl_async_forget(evd_obj);
+	kdapl_cq_set_close(&evd_obj->evd);
+}
+
+static DAT_RETURN evd_free(struct kdapl_evd_object *evd_obj)
+{
+	struct kdapl_ia *ia = evd_obj->object.ia;
+
+	if (!kdapl_object_mark_dying(&evd_obj->object, false))
+		return BAD_STATE(EVD_IN_USE);
+	kdapl_evd_close(&evd_obj->evd);
+
+	kdapl_ia_unlock(ia);
+	kdapl_evd_wait_upcall(&evd_obj->evd);
+	kdapl_evd_stop(evd_obj);
+	synchronize_rcu();
+	kdapl_evd_destroy(&evd_obj->evd);
+	kdapl_ia_lock(ia);
+
+	/* Rejects the requests whose events were still queued. */
+	kdapl_ia_cleanup(ia);
+	kdapl_object_unlist(&evd_obj->object);
+	kdapl_object_put(&evd_obj->object);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN dat_evd_free(DAT_EVD_HANDLE evd_handle)
+{
+	struct kdapl_evd_object *evd_obj __free(kdapl_leave) = NULL;
+
+	if (kdapl_in_upcall())
+		return kdapl_result(kdapl_object_exists(evd_handle, DAT_HANDLE_TYPE_EVD) ?
+				    BAD_STATE(EVD_IN_USE) : BAD_EVD);
+	evd_obj = kdapl_enter(evd_handle, EVD);
+	return kdapl_result(evd_obj ? evd_free(evd_obj) : BAD_EVD);
+}
+EXPORT_SYMBOL_GPL(dat_evd_free);
+
+DAT_RETURN dat_evd_query(DAT_EVD_HANDLE evd_handle, DAT_EVD_PARAM_MASK mask, DAT_EVD_PARAM *param)
+{
+	guard(rcu)();
+	struct kdapl_evd_object *evd_obj = kdapl_find(evd_handle, EVD);
+	unsigned long flags;
+	DAT_RETURN ret;
+
+	ret = evd_obj ? kdapl_check_query(mask, DAT_EVD_FIELD_ALL, param) : BAD_EVD;
+	if (ret)
+		return kdapl_result(ret);
+	param->ia_handle = kdapl_handle_of(evd_obj->object.ia);
+	param->evd_flags = evd_obj->streams;
+	kdapl_evd_lock(&evd_obj->evd, flags);
+	param->evd_qlen = evd_obj->evd.ring.length;
+	param->upcall_policy = evd_obj->evd.cno.policy;
+	param->upcall = evd_obj->evd.cno.upcall;
+	kdapl_evd_unlock(&evd_obj->evd, flags);
+	return DAT_SUCCESS;
+}
+EXPORT_SYMBOL_GPL(dat_evd_query);
+
+static DAT_RETURN evd_set_upcall(struct kdapl_evd_object *evd_obj, DAT_UPCALL_POLICY policy,
+				 const DAT_UPCALL_OBJECT *upcall, DAT_UPCALL_FLAG flag)
+{
+	if (!evd_obj)
+		return BAD_EVD;
+	if (!evd_policy_known(policy))
+		return BAD_ARG(2);
+	if (flag != DAT_UPCALL_INVOC_NEW && flag != DAT_UPCALL_INVOC_ANY)
+		return BAD_ARG(4);
+	if (policy == DAT_UPCALL_TEARDOWN && kdapl_in_upcall())
+		return BAD_STATE(EVD_IN_USE);
+	kdapl_evd_set_upcall(&evd_obj->evd, policy, upcall, flag == DAT_UPCALL_INVOC_ANY);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN dat_evd_modify_upcall(DAT_EVD_HANDLE evd_handle, DAT_UPCALL_POLICY upcall_policy,
+				 const DAT_UPCALL_OBJECT *upcall, DAT_UPCALL_FLAG upcall_flag)
+{
+	struct kdapl_evd_object *evd_obj;
+	DAT_RETURN ret;
+
+	rcu_read_lock();
+	ret = evd_set_upcall(kdapl_find(evd_handle, EVD), upcall_policy, upcall, upcall_flag);
+	rcu_read_unlock();
+	if (ret || upcall_policy != DAT_UPCALL_TEARDOWN)
+		return kdapl_result(ret);
+
+	/* If it has been freed meanwhile, that has done the waiting. */
+	evd_obj = kdapl_object_get_by_handle(evd_handle, DAT_HANDLE_TYPE_EVD);
+	if (evd_obj) {
+		kdapl_evd_wait_upcall(&evd_obj->evd);
+		kdapl_object_put(&evd_obj->object);
+	}
+	return DAT_SUCCESS;
+}
+EXPORT_SYMBOL_GPL(dat_evd_modify_upcall);
+
+DAT_RETURN dat_evd_resize(DAT_EVD_HANDLE evd_handle, DAT_COUNT length)
+{
+	struct kdapl_evd_object *evd_obj __free(kdapl_leave) = kdapl_enter(evd_handle, EVD);
+	int err;
+
+	if (!evd_obj)
+		return kdapl_result(BAD_EVD);
+	if (length <= 0 || length > KDAPL_MAX_EVD_LENGTH)
+		return kdapl_result(BAD_ARG(2));
+	err = kdapl_evd_resize(&evd_obj->evd, length);
+	if (err == -EBUSY)
+		return kdapl_result(FAILURE(INVALID_STATE));
+	return kdapl_result(err ? OUT_OF(MEMORY) : DAT_SUCCESS);
+}
+EXPORT_SYMBOL_GPL(dat_evd_resize);
+
+static DAT_RETURN evd_dequeue(struct kdapl_evd_object *evd_obj, DAT_EVENT *events, DAT_COUNT max,
+			      DAT_COUNT *count)
+{
+	int taken;
+
+	if (!evd_obj)
+		return BAD_EVD;
+	if (!events)
+		return BAD_ARG(2);
+	if (max <= 0)
+		return BAD_ARG(3);
+	if (!count)
+		return BAD_ARG(4);
+	taken = kdapl_evd_dequeue(&evd_obj->evd, events, max);
+	*count = max(taken, 0);
+	if (taken > 0)
+		return DAT_SUCCESS;
+	return taken ? DEAD_EVD : FAILURE(QUEUE_EMPTY);
+}
+
+DAT_RETURN dat_evd_dequeue(DAT_EVD_HANDLE evd_handle, DAT_EVENT *event)
+{
+	DAT_COUNT count;
+
+	guard(rcu)();
+	return kdapl_result(evd_dequeue(kdapl_find(evd_handle, EVD), event, 1, &count));
+}
+EXPORT_SYMBOL_GPL(dat_evd_dequeue);
+
+DAT_RETURN dat_evd_dequeue_batch(DAT_EVD_HANDLE evd, DAT_EVENT *events, DAT_COUNT max_events,
+				 DAT_COUNT *count)
+{
+	guard(rcu)();
+	return kdapl_result(evd_dequeue(kdapl_find(evd, EVD), events, max_events, count));
+}
+EXPORT_SYMBOL_GPL(dat_evd_dequeue_batch);
+
+static DAT_RETURN evd_poll(struct kdapl_evd *evd, DAT_COUNT budget, DAT_COUNT *count)
+{
+	int done;
+
+	if (budget <= 0)
+		return BAD_ARG(2);
+	if (evd->cno.context != DAT_EVD_CONTEXT_POLLED)
+		return FAILURE(INVALID_STATE);
+	done = kdapl_evd_poll(evd, budget);
+	if (count)
+		*count = max(done, 0);
+	return done < 0 ? DEAD_EVD : DAT_SUCCESS;
+}
+
+/*
+ * Not under RCU, since the upcalls may sleep. A reference suffices: once an EVD
+ * is closed, polling finds no CQ and leaves the ring alone.
+ */
+DAT_RETURN dat_evd_poll(DAT_EVD_HANDLE evd, DAT_COUNT budget, DAT_COUNT *count)
+{
+	struct kdapl_evd_object *evd_obj = kdapl_object_get_by_handle(evd, DAT_HANDLE_TYPE_EVD);
+	DAT_RETURN ret;
+
+	if (!evd_obj)
+		return kdapl_result(BAD_EVD);
+	ret = evd_poll(&evd_obj->evd, budget, count);
+	kdapl_object_put(&evd_obj->object);
+	return kdapl_result(ret);
+}
+EXPORT_SYMBOL_GPL(dat_evd_poll);
+
+DAT_RETURN dat_evd_post_se(DAT_EVD_HANDLE evd_handle, const DAT_EVENT *event)
+{
+	guard(rcu)();
+	struct kdapl_evd_object *evd_obj = kdapl_find(evd_handle, EVD);
+	struct kdapl_event posted = { .entry.op = KDAPL_OP_SOFTWARE };
+	int err;
+
+	if (!evd_obj)
+		return kdapl_result(BAD_EVD);
+	if (!(evd_obj->streams & DAT_EVD_SOFTWARE_FLAG))
+		return kdapl_result(BAD_ARG(1));
+	if (!event || event->event_number != DAT_SOFTWARE_EVENT)
+		return kdapl_result(BAD_ARG(2));
+
+	posted.entry.pointer = event->event_data.software_event_data.pointer;
+	err = kdapl_evd_try_post(&evd_obj->evd, &posted);
+	if (err == -ENOSPC)
+		return kdapl_result(FAILURE(QUEUE_FULL));
+	return kdapl_result(err ? DEAD_EVD : DAT_SUCCESS);
+}
+EXPORT_SYMBOL_GPL(dat_evd_post_se);

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KDAPL_DAPL_IA_EVD_CALLS_H
+#define KDAPL_DAPL_IA_EVD_CALLS_H
+
+#include "dapl/core/evd_object.h"
+
+struct kdapl_evd_object *kdapl_evd_create_async(struct kdapl_ia *ia, DAT_COUNT length);
+void kdapl_evd_stop(struct kdapl_evd_object *evd_obj);
+
+#endif

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Posting the registration and invalidation of a key, for LMRs and RMRs alike. */
+#ifndef KDAPL_DAPL_MR_POST_KEY_H
+#define KDAPL_DAPL_MR_POST_KEY_H
+
+#include "dapl/ep/ep.h"
+#include "dapl/queue/post.h"
+
+/* Under RCU. An EP that has lost its connection has lost its claim too. */
+static inline bool kdapl_key_is_claimed(const struct kdapl_memory *memory)
+{
+	struct kdapl_ep *owner = kdapl_find(memory->binding.scope, EP);
+
+	return owner && READ_ONCE(owner->state) == DAT_EP_STATE_CONNECTED;
+}
+
+/* Adds the WQE for the next step in the life of @key. */
+static __always_inline void kdapl_queue_add_key(struct kdapl_queue *queue, struct kdapl_key *key,
+						enum kdapl_key_action action, u8 op, u64 cookie,
+						u8 flags)
+{
+	struct kdapl_wqe *wqe = kdapl_queue_wqe(queue, queue->head);
+
+	lockdep_assert_held(&key->memory->lock);
+
+	wqe->key = key;
+	wqe->serial = key->serial;
+	wqe->rkey = key->rkey;
+	wqe->action = action;
+	if (op == DAT_DTO_BIND_MW) {
+		wqe->event.entry.rmr = key->memory->object.handle;
+	} else {
+		wqe->event.entry.length = 0;
+		wqe->event.entry.key = 0;
+	}
+	/* Even a suppressed invalidation: the key is useless until we know of it. */
+	if (!(flags & KDAPL_HIDDEN) &&
+	    (action == KDAPL_KEY_INVALIDATE || !(flags & KDAPL_SUPPRESS)))
+		flags |= KDAPL_SIGNALLED;
+	key->memory->pending++;
+	key->memory->queue = queue;
+	kdapl_queue_add(queue, wqe, queue->head, op, cookie, flags, 0);
+}
+
+/* Under queue->lock and memory->lock: whether @queue may work on the keys of @memory */
+static inline DAT_RETURN kdapl_key_check_queue(struct kdapl_memory *memory,
+					       struct kdapl_queue *queue)
+{
+	if (unlikely(kdapl_object_dying(&memory->object)))
+		return memory->kind == KDAPL_RMR ? BAD_HANDLE(RMR) : BAD_HANDLE(LMR);
+	if (unlikely(memory->pz != queue->attr.pz))
+		return FAILURE(PROTECTION_VIOLATION);
+	if (memory->ep_scope && unlikely(memory->binding.scope != queue->ep_handle) &&
+	    kdapl_key_is_claimed(memory))
+		return FAILURE(PROTECTION_VIOLATION);
+	/* Two queues have no order, and one's repair would free the other's MR. */
+	if (unlikely(memory->pending && memory->queue != queue)) {
+		kdapl_inbox_post(memory->queue->inbox, KDAPL_INBOX_FORCE_COMPLETION);
+		return BAD_STATE(LMR_IN_USE);
+	}
+	return DAT_SUCCESS;
+}
+
+/*
+ * Makes the free @key, whose extent is cut, the binding of its memory. The
+ * caller then adds the WQE that registers it.
+ */
+static __always_inline DAT_RETURN kdapl_key_register(struct kdapl_key *key,
+						     struct kdapl_queue *queue, u64 address,
+						     DAT_MEM_PRIV_FLAGS privileges)
+{
+	struct kdapl_memory *memory = key->memory;
+	struct kdapl_binding binding = {
+		.scope = memory->ep_scope ? queue->ep_handle : memory->pz->object.handle,
+		.start = address,
+		.length = key->extent.length,
+		.privileges = kdapl_granted(privileges),
+	};
+
+	if (unlikely(!key->mr.mr ||
+		     kdapl_mr_map(&key->mr, &key->extent, address, binding.privileges)))
+		return OUT_OF(MEMORY_REGION);
+
+	key->rkey = key->mr.mr->rkey;
+	key->serial++;
+	key->state = KDAPL_KEY_BOUND;
+	binding.lkey = key->mr.mr->lkey;
+	if (privileges & KDAPL_REMOTE_RIGHTS || memory->kind == KDAPL_RMR)
+		binding.rkey = key->rkey;
+	memory->key = key;
+	memory->asked_privileges = privileges;
+	memory->bytes = (struct kdapl_sg_cursor) { key->extent.sgl, key->extent.nents };
+	kdapl_memory_bind(memory, &binding);
+	return DAT_SUCCESS;
+}
+
+/* For a bound key */
+static inline void kdapl_key_invalidate(struct kdapl_key *key, struct kdapl_queue *queue, u8 op,
+					u64 cookie, u8 flags)
+{
+	key->state = KDAPL_KEY_REVOKING;
+	kdapl_memory_forbid(key->memory);
+	kdapl_queue_add_key(queue, key, KDAPL_KEY_INVALIDATE, op, cookie, flags);
+}
+
+#endif

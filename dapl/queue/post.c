@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The steps of a post that are not inlined; see post.h. */
+#include "dapl/queue/complete.h"
+#include "dapl/queue/post.h"
+
+/*
+ * Under RCU: sets queue->binding to that of the LMR or RMR with this @context.
+ *
+ * A binding that lasts until the free is kept for later posts. kdapl_memory_free() clears
+ * the privileges, and then takes queue->lock in kdapl_queue_forget_lmr() for each of the
+ * memory's users. So a cached binding cannot outlive the free.
+ */
+DAT_RETURN kdapl_queue_load_binding(struct kdapl_queue *queue, DAT_LMR_CONTEXT context,
+				    DAT_HANDLE_TYPE type, DAT_MEM_PRIV_FLAGS needed)
+{
+	struct kdapl_memory *memory = kdapl_memory_find(context, type);
+	DAT_RETURN ret;
+
+	lockdep_assert_held(&queue->lock);
+
+	queue->cached_lmr = KDAPL_NO_LMR;
+	if (likely(memory) && READ_ONCE(memory->users[0]) != queue->ep_handle &&
+	    !READ_ONCE(memory->many_users))
+		kdapl_memory_add_user(memory, queue->ep_handle);
+	ret = kdapl_binding_get(&queue->binding, memory, queue->attr.pz, queue->ep_handle, needed);
+	if (likely(!ret) && queue->binding.privileges &&
+	    (memory->kind == KDAPL_LMR_PLAIN || memory->kind == KDAPL_LMR_RESERVED))
+		queue->cached_lmr = context;
+	return ret;
+}
+
+/* For the WQE that was added last */
+void kdapl_queue_trace_post(struct kdapl_queue *queue)
+{
+	const struct kdapl_entry *entry = &kdapl_queue_wqe(queue, queue->head - 1)->event.entry;
+
+	trace_kdapl_post(entry->handle, kdapl_trace_id(queue, queue->head - 1), entry->op,
+			 entry->length, entry->cookie);
+}
+
+/*
+ * Ends a post that gave @ret, and drops queue->lock. The device gets all that was deferred,
+ * also after a refused post, unless this one asks to be deferred too. Without a QP the WQEs
+ * wait for one, unless the EP is disconnected.
+ */
+void kdapl_queue_end_post(struct kdapl_queue *queue, DAT_RETURN ret, DAT_COMPLETION_FLAGS dto_flags,
+			  unsigned long flags)
+	__releases(&queue->lock)
+{
+	bool flush = unlikely(queue->flushing) && queue->posted != queue->head;
+
+	if (flush)
+		kdapl_queue_mark_for_flush(queue);
+	else if (likely(queue->qp) && (ret || !(dto_flags & DAT_COMPLETION_DEFER_FLAG)))
+		kdapl_queue_submit(queue);
+	spin_unlock_irqrestore(&queue->lock, flags);
+	if (flush)
+		kdapl_queue_flush(queue);
+}
+
+/* Under RCU, for a full queue. Returns true if it made any. */
+bool kdapl_queue_make_room(struct kdapl_queue *queue)
+{
+	struct kdapl_evd *evd = READ_ONCE(queue->attr.evd);
+
+	return kdapl_queue_reap(queue) || (evd && kdapl_evd_relieve_backlog(evd));
+}

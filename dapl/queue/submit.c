@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Handing a queue's WQEs to the device.
+ *
+ * A completion covers the unsignalled requests before it. If none is due, we post a drain
+ * request: a signalled invalidation of an MR that was never registered. It has no WQE,
+ * changes nothing and stays off the wire. KDAPL_DRAIN_WRS slots are kept for those.
+ */
+#include <linux/spinlock.h>
+/* On PREEMPT_RT this one needs spinlock.h, and does not include it. */
+#include <linux/local_lock.h>
+
+#include "dapl/queue/submit.h"
+#include "dapl/queue/sw_fence.h"
+
+#define MAX_CHAIN	32
+
+/* The work requests of one doorbell */
+struct chain {
+	local_lock_t lock;
+	union kdapl_wr wrs[MAX_CHAIN];
+};
+
+/* Not static: all modules share a few KiB of static per-CPU data. */
+static struct chain __percpu *chains __ro_after_init;
+
+int __init kdapl_submit_init(void)
+{
+	int cpu;
+
+	chains = alloc_percpu(struct chain);
+	if (!chains)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		local_lock_init(&per_cpu_ptr(chains, cpu)->lock);
+	return 0;
+}
+
+void kdapl_submit_exit(void)
+{
+	free_percpu(chains);
+}
+
+static void wr_set_invalidate(struct ib_send_wr *wr, u32 rkey)
+{
+	wr->opcode = IB_WR_LOCAL_INV;
+	wr->ex.invalidate_rkey = rkey;
+}
+
+/* The end of kdapl_wqe_to_wr(), for keys, atomics, immediate data and empty Reads */
+void kdapl_wqe_to_rare_wr(struct kdapl_queue *queue, struct kdapl_wqe *wqe, union kdapl_wr *wr)
+{
+	const struct kdapl_entry *entry = &wqe->event.entry;
+
+	if (kdapl_wqe_has_key(wqe) && wqe->action == KDAPL_KEY_REGISTER) {
+		WRITE_ONCE(wqe->key->reg_posted, true);
+		wr->send.opcode = IB_WR_REG_MR;
+		wr->reg.mr = wqe->key->mr.mr;
+		wr->reg.key = wqe->rkey;
+		wr->reg.access = wqe->key->mr.access;
+	} else if (kdapl_wqe_has_key(wqe)) {
+		wr_set_invalidate(&wr->send, wqe->action == KDAPL_KEY_INVALIDATE ?
+				  wqe->rkey : queue->attr.pz->pd->drain_mr->rkey);
+	} else if (entry->op == DAT_IB_DTO_CMP_SWAP || entry->op == DAT_IB_DTO_FETCH_ADD) {
+		wr->send.opcode = entry->op == DAT_IB_DTO_CMP_SWAP ? IB_WR_ATOMIC_CMP_AND_SWP :
+								     IB_WR_ATOMIC_FETCH_AND_ADD;
+		wr->atomic.remote_addr = wqe->event.remote_address;
+		wr->atomic.rkey = entry->key;
+		wr->atomic.compare_add = wqe->atomic.operand;
+		wr->atomic.swap = wqe->atomic.swap;
+	} else {
+		wr->rdma.remote_addr = wqe->event.remote_address;
+		wr->rdma.rkey = entry->key;
+		if (entry->op == DAT_IB_DTO_RDMA_WRITE_IMMED) {
+			wr->send.opcode = IB_WR_RDMA_WRITE_WITH_IMM;
+			wr->send.ex.imm_data = cpu_to_be32(entry->immediate);
+			return;
+		}
+		wr->send.opcode = IB_WR_RDMA_READ;
+		/* siw wedges its queue on a Read that has no segment. */
+		if (queue->hca->quirks.iwarp) {
+			*wqe->sge = (struct ib_sge) { .lkey = queue->attr.pz->local_key };
+			wr->send.num_sge = 1;
+		}
+	}
+}
+
+/* Posts up to @count requests with one doorbell, and advances queue->posted. */
+static int queue_post_sends(struct kdapl_queue *queue, union kdapl_wr *wrs, u32 count)
+{
+	u32 index = queue->posted, end = index + count, unsignalled = queue->unsignalled;
+	const struct ib_send_wr *bad = &wrs->send;
+	union kdapl_wr *wr;
+	int err;
+
+	for (wr = wrs; index != end; index++, wr++) {
+		struct kdapl_wqe *wqe = kdapl_queue_wqe(queue, index);
+		struct kdapl_entry *entry = &wqe->event.entry;
+
+		if (unlikely(queue->soft_fence) && kdapl_sw_fence_holds(queue, index))
+			break;
+		/* The device frees a slot only with a completion at or behind it. */
+		if (entry->flags & KDAPL_SIGNALLED) {
+			unsignalled = 0;
+		} else if (unlikely(++unsignalled >= queue->attr.signal_interval) &&
+			   (index + 1 == end || queue->attr.signal_interval == 1)) {
+			entry->flags |= KDAPL_SIGNALLED;
+			unsignalled = 0;
+		}
+		kdapl_wqe_to_wr(queue, wqe, index, entry->op, entry->flags, entry->segments, wr);
+		wr->send.next = &wr[1].send;
+	}
+	if (unlikely(wr == wrs))
+		return 0;
+	wr[-1].send.next = NULL;
+	queue->unsignalled = unsignalled;
+	err = ib_post_send(queue->qp, &wrs->send, &bad);
+	queue->posted = likely(!err) ? index : queue->posted + ((const union kdapl_wr *)bad - wrs);
+	return err;
+}
+
+static int queue_post_receives(struct kdapl_queue *queue, union kdapl_wr *wrs, u32 count)
+{
+	const struct ib_recv_wr *bad = &wrs->recv;
+	int err;
+	u32 i;
+
+	for (i = 0; i < count; i++) {
+		struct kdapl_wqe *wqe = kdapl_queue_wqe(queue, queue->posted + i);
+
+		kdapl_wqe_to_wr(queue, wqe, queue->posted + i, DAT_DTO_RECEIVE,
+				wqe->event.entry.flags, wqe->event.entry.segments, &wrs[i]);
+		wrs[i].recv.next = &wrs[i + 1].recv;
+	}
+	wrs[count - 1].recv.next = NULL;
+	err = ib_post_recv(queue->qp, &wrs->recv, &bad);
+	queue->posted += likely(!err) ? count : (const union kdapl_wr *)bad - wrs;
+	return err;
+}
+
+/* Posts @wr, of which the opcode and its operands are set, in the role of a drain request. */
+void kdapl_queue_post_as_drain(struct kdapl_queue *queue, struct ib_send_wr *wr)
+{
+	lockdep_assert_held(&queue->lock);
+
+	wr->wr_id = kdapl_wr_id_of_drain(queue->cq_user.base_id, queue->posted);
+	wr->send_flags = IB_SEND_SIGNALED;
+	WRITE_ONCE(queue->drain_posted, true);
+	if (ib_post_send(queue->qp, wr, NULL))
+		WRITE_ONCE(queue->drain_posted, false);
+	else
+		queue->unsignalled = 0;
+}
+
+static void queue_post_drain(struct kdapl_queue *queue)
+{
+	struct ib_send_wr wr = {};
+
+	wr_set_invalidate(&wr, queue->attr.pz->pd->drain_mr->rkey);
+	kdapl_queue_post_as_drain(queue, &wr);
+}
+
+/* The device has refused the WQE at queue->posted. */
+void kdapl_queue_submit_failed(struct kdapl_queue *queue, int err)
+{
+	struct kdapl_wqe *wqe = kdapl_queue_wqe(queue, queue->posted);
+
+	lockdep_assert_held(&queue->lock);
+
+	if (err == -ENOTCONN) {
+		/* Before the kick, since the worker reads it without queue->lock */
+		WRITE_ONCE(queue->retry, true);
+		/* The worker's own attempts are paced by its timer. */
+		if (!in_task() || current_work() != &queue->inbox->work)
+			kdapl_inbox_kick(queue->inbox);
+		return;
+	}
+	/* The post was accepted, so it is owed an event. */
+	kdapl_wqe_fail(wqe, DAT_DTO_ERR_LOCAL_EP);
+	kdapl_inbox_transfer_failed(queue->inbox, &wqe->event.entry);
+	if (!queue->receives)
+		queue_post_drain(queue);
+	kdapl_queue_set_qp(queue, NULL);
+}
+
+/* Hands over the WQEs from queue->posted on, as far as fences allow. The queue has a QP. */
+void kdapl_queue_submit(struct kdapl_queue *queue)
+{
+	union kdapl_wr *wrs;
+	u32 first, count;
+	int err;
+
+	lockdep_assert_held(&queue->lock);
+
+	while ((first = queue->posted) != queue->head) {
+		count = min_t(u32, queue->head - first, MAX_CHAIN);
+		local_lock(&chains->lock);
+		wrs = this_cpu_ptr(chains)->wrs;
+		err = queue->receives ? queue_post_receives(queue, wrs, count) :
+					queue_post_sends(queue, wrs, count);
+		local_unlock(&chains->lock);
+		if (unlikely(err))
+			kdapl_queue_submit_failed(queue, err);
+		if (unlikely(err || queue->posted != first + count))
+			return;
+	}
+}
+
+/* Returns false if the device wants them later. */
+bool kdapl_queue_submit_deferred(struct kdapl_queue *queue)
+{
+	unsigned long flags;
+	bool taken;
+
+	spin_lock_irqsave(&queue->lock, flags);
+	WRITE_ONCE(queue->retry, false);
+	if (queue->qp)
+		kdapl_queue_submit(queue);
+	taken = !queue->retry;
+	spin_unlock_irqrestore(&queue->lock, flags);
+	return taken;
+}
+
+/* Makes the device say when the unsignalled requests at the end are over. */
+void kdapl_queue_force_completion(struct kdapl_queue *queue)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&queue->lock, flags);
+	if (queue->qp && queue->unsignalled && !READ_ONCE(queue->drain_posted))
+		queue_post_drain(queue);
+	spin_unlock_irqrestore(&queue->lock, flags);
+}
+
+/* The queue is attached to its CQ. @max_reads is the depth of Reads that the peer serves. */
+void kdapl_queue_start(struct kdapl_queue *queue, struct ib_qp *qp, u32 max_reads)
+{
+	spin_lock_irq(&queue->lock);
+	WARN_ON_ONCE(queue->qp || queue->nr_to_flush);
+	queue->attr.max_reads = max_reads;
+	kdapl_queue_set_qp(queue, qp);
+	queue->unsignalled = 0;
+	queue->drain_posted = false;
+	queue->fenced = false;
+	spin_unlock_irq(&queue->lock);
+	kdapl_queue_submit_deferred(queue);
+}
+
+/* The device gets no later post. A completion will cover each that it has. */
+void kdapl_queue_stop(struct kdapl_queue *queue)
+{
+	spin_lock_irq(&queue->lock);
+	if (queue->qp && queue->unsignalled)
+		queue_post_drain(queue);
+	kdapl_queue_set_qp(queue, NULL);
+	WRITE_ONCE(queue->retry, false);
+	spin_unlock_irq(&queue->lock);
+}

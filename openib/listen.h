@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef KDAPL_OPENIB_LISTEN_H
+#define KDAPL_OPENIB_LISTEN_H
+
+#include "openib/conn.h"
+
+struct kdapl_listen_port;
+struct kdapl_listener;
+
+/* Called from a CM handler. Returns 0 to take @conn, or an errno to have it rejected. */
+typedef int (*kdapl_request_fn)(struct kdapl_listener *listener, struct kdapl_conn *conn);
+
+/* Hears one IP port, on one or two addresses of one adapter. */
+struct kdapl_listener {
+	struct kdapl_hca *hca;
+	kdapl_request_fn request;
+	u16 port;
+	/* Without the port. The second may be AF_UNSPEC. */
+	union kdapl_addr addrs[2];
+
+	/* Guards @shared. Only those who close this listener wait for it. */
+	struct kdapl_mutex mutex;
+	/* Set while it is open, and then it holds a reference to @hca. */
+	struct kdapl_listen_port *shared;
+	/* These two are under the mutex of @shared. It has no ids while that has a wildcard. */
+	struct list_head link;
+	struct rdma_cm_id *ids[2];
+};
+
+int kdapl_listen(struct kdapl_listener *listener, struct kdapl_hca *hca,
+		 const union kdapl_addr *addr, u16 port, kdapl_request_fn request);
+void kdapl_listener_close(struct kdapl_listener *listener);
+
+#endif
