@@ -368,6 +368,26 @@ static void free_waits_for_suppressed_work(struct kunit *test)
 	fx_exchange(test, &pair->client, &pair->server);
 }
 
+/* A queue remembers the LMR that it has seen last. */
+static void posts_forget_an_lmr_in_time(struct kunit *test)
+{
+	struct fx_buf *freed = fx_buf(test, 8, FX_LOCAL), *kept = fx_buf(test, 8, FX_LOCAL);
+	DAT_EP_PARAM param = { .pz_handle = fx_pz(test) };
+	DAT_EP_HANDLE ep = fx_end(test, NULL)->ep;
+	DAT_LMR_TRIPLET nameless = fx_local(kept, 0, 8);
+
+	ASSERT_OK(test, fx_recv(ep, fx_local(freed, 0, 8), 1));
+	ASSERT_OK(test, dat_ep_drain(ep));
+	ASSERT_OK(test, dat_lmr_free(freed->lmr));
+	EXPECT_RET(test, fx_recv(ep, fx_local(freed, 0, 8), 2), NO_RIGHT(WRITE));
+
+	ASSERT_OK(test, fx_recv(ep, fx_local(kept, 0, 8), 3));
+	ASSERT_OK(test, dat_ep_modify(ep, DAT_EP_FIELD_PZ_HANDLE, &param));
+	EXPECT_RET(test, fx_recv(ep, fx_local(kept, 0, 8), 4), FAILS(PROTECTION_VIOLATION));
+	nameless.lmr_context = 0;
+	EXPECT_RET(test, fx_recv(ep, nameless, 5), NO_RIGHT(WRITE));
+}
+
 static void sync_checks_segments(struct kunit *test)
 {
 	DAT_RETURN (*const syncs[])(DAT_IA_HANDLE, const DAT_LMR_TRIPLET *, DAT_VLEN) = {
@@ -428,6 +448,7 @@ static struct kunit_case lmr_cases[] = {
 	KUNIT_CASE(peer_gets_only_what_was_asked),
 	KUNIT_CASE(free_ends_work_on_the_region),
 	KUNIT_CASE(free_waits_for_suppressed_work),
+	KUNIT_CASE(posts_forget_an_lmr_in_time),
 	KUNIT_CASE(sync_checks_segments),
 	KUNIT_CASE(hint_rounds_to_pages),
 	{}

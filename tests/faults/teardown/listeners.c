@@ -11,11 +11,12 @@
 #define CALLERS	3
 
 /* iw_cm drops the requests that it holds for a closing listener, unanswered. */
-static DAT_RETURN dial_closing(struct kunit *test, DAT_EP_HANDLE ep, DAT_CONN_QUAL qual)
+static DAT_RETURN dial_closing(struct kunit *test, DAT_EP_HANDLE ep, DAT_CONN_QUAL qual, bool ipv6)
 {
+	struct sockaddr *address = ipv6 ? fx_ip(test, fx_address6, 0) : fx_address(test);
 	DAT_TIMEOUT timeout = fx(test)->iwarp ? USEC_PER_SEC / 2 : DAT_TIMEOUT_INFINITE;
 
-	return dat_ep_connect(ep, fx_address(test), qual, timeout, 0, NULL, DAT_QOS_BEST_EFFORT,
+	return dat_ep_connect(ep, address, qual, timeout, 0, NULL, DAT_QOS_BEST_EFFORT,
 			      DAT_CONNECT_DEFAULT_FLAG);
 }
 
@@ -38,7 +39,7 @@ static void free_while_requests_arrive(struct kunit *test)
 		ASSERT_OK(test, round % 2 ? dat_rsp_create(ia, qual, server->ep, evd, &sp) :
 					    dat_psp_create(ia, qual, evd, 0, &sp));
 		for (i = 0; i < CALLERS; i++)
-			ASSERT_OK(test, dial_closing(test, callers[i]->ep, qual));
+			ASSERT_OK(test, dial_closing(test, callers[i]->ep, qual, i % 2));
 		fx_pause(round);
 		ASSERT_OK(test, round % 2 ? dat_rsp_free(sp) : dat_psp_free(sp));
 
@@ -72,7 +73,7 @@ static void answer_a_request_held_through_the_free(struct kunit *test)
 			  dat_rsp_create(ia, listener.qual, pair.server.ep, evd, &listener.psp) :
 			  dat_psp_create(ia, listener.qual, evd, 0, &listener.psp));
 		held = fx_request(test, &pair.client, &listener);
-		ASSERT_OK(test, dial_closing(test, late->ep, listener.qual));
+		ASSERT_OK(test, dial_closing(test, late->ep, listener.qual, false));
 		fx_pause(round);
 		ASSERT_OK(test, round % 2 ? dat_rsp_free(listener.psp) :
 					    dat_psp_free(listener.psp));
