@@ -22,6 +22,7 @@ kdapl_features += $(call kdapl_probe,timer_delete_sync,linux/timer.h)
 kdapl_features += $(shell grep -A1 '^struct sock .__inet_lookup_established' \
 	$(srctree)/include/net/inet_hashtables.h | grep -q hashinfo && echo -DKDAPL_NAME_TCP_TABLE)
 kdapl_features += $(call kdapl_probe,hrtimer_setup,linux/hrtimer.h)
+kdapl_features += $(call kdapl_probe,rdma_restrict_node_type,rdma/rdma_cm.h)
 subdir-ccflags-y += $(kdapl_features)
 
 # Newer kernels warn of work on the queue of the old name.

@@ -34,14 +34,21 @@ int kdapl_addr_copy(union kdapl_addr *to, const struct sockaddr *from)
 	return 0;
 }
 
-/* The ports count too. */
-bool kdapl_addr_equal(const union kdapl_addr *a, const union kdapl_addr *b)
+static bool addr_is_link_local(const union kdapl_addr *addr)
 {
-	if (a->any.sa_family != b->any.sa_family || kdapl_addr_port(a) != kdapl_addr_port(b))
+	return addr->any.sa_family == AF_INET6 &&
+	       ipv6_addr_type(&addr->v6.sin6_addr) & IPV6_ADDR_LINKLOCAL;
+}
+
+/* A link-local address is the same only on the same link. */
+bool kdapl_addr_same_host(const union kdapl_addr *a, const union kdapl_addr *b)
+{
+	if (a->any.sa_family != b->any.sa_family || a->any.sa_family == AF_UNSPEC)
 		return false;
 	if (a->any.sa_family == AF_INET)
 		return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
-	return ipv6_addr_equal(&a->v6.sin6_addr, &b->v6.sin6_addr);
+	return ipv6_addr_equal(&a->v6.sin6_addr, &b->v6.sin6_addr) &&
+	       (!addr_is_link_local(a) || a->v6.sin6_scope_id == b->v6.sin6_scope_id);
 }
 
 bool kdapl_addr_is_any(const union kdapl_addr *addr)
@@ -57,12 +64,6 @@ static bool addr_is_group(const union kdapl_addr *addr)
 		return ipv4_is_multicast(addr->v4.sin_addr.s_addr) ||
 		       ipv4_is_lbcast(addr->v4.sin_addr.s_addr);
 	return ipv6_addr_is_multicast(&addr->v6.sin6_addr);
-}
-
-static bool addr_is_link_local(const union kdapl_addr *addr)
-{
-	return addr->any.sa_family == AF_INET6 &&
-	       ipv6_addr_type(&addr->v6.sin6_addr) & IPV6_ADDR_LINKLOCAL;
 }
 
 /* Also returns -EAFNOSUPPORT for no address at all, and -EOPNOTSUPP for a group. */

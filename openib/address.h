@@ -25,7 +25,7 @@ static inline void kdapl_addr_set_port(union kdapl_addr *addr, u16 port)
 
 int kdapl_addr_copy(union kdapl_addr *to, const struct sockaddr *from);
 int kdapl_addr_copy_peer(union kdapl_addr *to, const struct sockaddr *from);
-bool kdapl_addr_equal(const union kdapl_addr *a, const union kdapl_addr *b);
+bool kdapl_addr_same_host(const union kdapl_addr *a, const union kdapl_addr *b);
 bool kdapl_addr_is_any(const union kdapl_addr *addr);
 const union kdapl_addr *kdapl_hca_address(const struct kdapl_hca *hca, sa_family_t family);
 const union kdapl_addr *kdapl_hca_source(const struct kdapl_hca *hca,

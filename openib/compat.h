@@ -16,6 +16,10 @@
 #define timer_delete_sync del_timer_sync
 #endif
 
+#ifndef KDAPL_HAVE_rdma_restrict_node_type
+#define rdma_restrict_node_type(...) 0
+#endif
+
 /* Older kernels are told which table of sockets to search. */
 #ifdef KDAPL_NAME_TCP_TABLE
 #define tcp_table_lookup(lookup, ns, ...) ({				\

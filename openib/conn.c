@@ -14,8 +14,8 @@
 /* Abandoned iWARP requests that one open may leave with one address and port */
 #define MAX_UNANSWERED		64
 
-/* For rejects, and for abandoned attempts that have ended. Nothing on it waits for a peer. */
-static struct workqueue_struct *close_wq;
+/* For rejects, rebinds and abandoned attempts that have ended. Nothing on it waits for a peer. */
+struct workqueue_struct *kdapl_cm_wq;
 /* kmalloc() would nearly double the size of a connection. */
 static struct kmem_cache *conn_cache;
 
@@ -109,18 +109,17 @@ static void conn_established(struct kdapl_conn *conn, const struct rdma_conn_par
 	conn_set_flag(conn, KDAPL_CONN_ESTABLISHED);
 }
 
-static void conn_rejected(struct kdapl_conn *conn, struct rdma_cm_id *id,
-			  struct rdma_cm_event *event)
+static void conn_rejected(struct kdapl_conn *conn, const struct rdma_cm_event *event)
 {
 	/* uDAPL puts its DAT and provider versions ahead of its consumer's data. */
 	static const u8 udapl_header[] = { 2, 0, 2, 0 };
-	u8 size;
-	const u8 *data = rdma_consumer_reject_data(id, event, &size);
+	const u8 *data = event->param.conn.private_data;
+	u8 size = data ? event->param.conn.private_data_len : 0;
 	bool iwarp = conn->hca->quirks.iwarp;
 	u32 reason = iwarp ? 0 : event->status;
 
-	/* On iWARP only its data tell the reject of a consumer from a closed port. */
-	if (!data || (iwarp && !size)) {
+	/* Not rdma_consumer_reject_data(): it misses siw's rejects, whose status is -ECONNRESET. */
+	if (iwarp ? !size : reason != IB_CM_REJ_CONSUMER_DEFINED) {
 		conn_end_attempt(conn, DAT_CONNECTION_EVENT_NON_PEER_REJECTED, -ECONNREFUSED,
 				 reason);
 		return;
@@ -166,7 +165,7 @@ static int conn_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		conn_end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, err, 0);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
-		conn_rejected(conn, id, event);
+		conn_rejected(conn, event);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		/* The peer's disconnect can overtake its last word of the handshake. */
@@ -248,7 +247,8 @@ static bool conn_too_many_unanswered(const struct kdapl_conn *conn)
 	spin_lock(&hca->abandoned_lock);
 	list_for_each_entry(other, &hca->abandoned, abandoned_link)
 		count += kdapl_conn_test(other, KDAPL_CONN_REQUEST_SENT) &&
-			 kdapl_addr_equal(&other->remote, &conn->remote);
+			 kdapl_addr_same_host(&other->remote, &conn->remote) &&
+			 kdapl_addr_port(&other->remote) == kdapl_addr_port(&conn->remote);
 	spin_unlock(&hca->abandoned_lock);
 	return count >= MAX_UNANSWERED;
 }
@@ -514,7 +514,7 @@ static void conn_close_after_handshake(void *owner)
 	if (conn_in_handshake(conn))
 		return;
 	conn->notify = NULL;
-	queue_work(close_wq, &conn->close_work);
+	queue_work(kdapl_cm_wq, &conn->close_work);
 }
 
 /* Makes @conn its own owner, so that no thread has to wait for the handshake. */
@@ -550,7 +550,7 @@ void kdapl_conn_close(struct kdapl_conn *conn)
 /* Turns down a request that has no owner, and frees it. Any context. */
 void kdapl_conn_reject_no_resources(struct kdapl_conn *conn)
 {
-	queue_work(close_wq, &conn->close_work);
+	queue_work(kdapl_cm_wq, &conn->close_work);
 }
 
 /* The same, in the consumer's name and with its data. */
@@ -568,14 +568,14 @@ int kdapl_conn_init(void)
 	conn_cache = KMEM_CACHE(kdapl_conn, 0);
 	if (!conn_cache)
 		return err;
-	close_wq = alloc_workqueue("kdapl_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!close_wq)
+	kdapl_cm_wq = alloc_workqueue("kdapl_cm", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	if (!kdapl_cm_wq)
 		goto destroy_cache;
 	err = kdapl_iw_connect_module_init();
 	if (!err)
 		return 0;
 
-	destroy_workqueue(close_wq);
+	destroy_workqueue(kdapl_cm_wq);
 destroy_cache:
 	kmem_cache_destroy(conn_cache);
 	return err;
@@ -583,7 +583,7 @@ destroy_cache:
 
 void kdapl_conn_exit(void)
 {
-	destroy_workqueue(close_wq);
+	destroy_workqueue(kdapl_cm_wq);
 	kdapl_iw_connect_module_exit();
 	kmem_cache_destroy(conn_cache);
 }

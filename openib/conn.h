@@ -107,6 +107,8 @@ static inline bool kdapl_conn_test(const struct kdapl_conn *conn, enum kdapl_con
 	return test_bit_acquire(flag, &conn->flags);
 }
 
+extern struct workqueue_struct *kdapl_cm_wq;
+
 int kdapl_conn_init(void);
 void kdapl_conn_exit(void);
 

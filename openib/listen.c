@@ -17,6 +17,7 @@
 /* Bounds the handshakes that iWARP keeps in flight; the EVD bounds the rest. */
 #define LISTEN_BACKLOG	256
 #define PORT_TRIES	16
+#define REBIND_INTERVAL	(HZ / 2)
 
 /* All our listeners on one IP port of a network namespace */
 struct kdapl_listen_port {
@@ -31,6 +32,8 @@ struct kdapl_listen_port {
 	struct rdma_cm_id *wildcard;
 	/* iWARP or another user of rdma_cm has an address here, which rules the wildcard out. */
 	bool per_address;
+	/* While a listener lacks its ids */
+	struct delayed_work rebind_work;
 	struct list_head listeners;
 	/* Changes of @listeners take this too. The wildcard's handler holds it for reading. */
 	struct rw_semaphore handlers;
@@ -43,9 +46,8 @@ static bool listener_hears(const struct kdapl_listener *listener, const struct i
 			   u32 port_num, const union kdapl_addr *addr)
 {
 	return device == listener->hca->device && port_num == listener->hca->port &&
-	       addr->any.sa_family != AF_UNSPEC &&
-	       (kdapl_addr_equal(addr, &listener->addrs[0]) ||
-		kdapl_addr_equal(addr, &listener->addrs[1]));
+	       (kdapl_addr_same_host(addr, &listener->addrs[0]) ||
+		kdapl_addr_same_host(addr, &listener->addrs[1]));
 }
 
 static int listener_take_request(struct kdapl_listener *listener, struct rdma_cm_id *id,
@@ -96,7 +98,8 @@ static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *eve
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return 0;
 	kdapl_addr_copy(&addr, (struct sockaddr *)&id->route.addr.src_addr);
-	kdapl_addr_set_port(&addr, 0);
+	if (addr.any.sa_family == AF_INET6)
+		addr.v6.sin6_scope_id = id->route.addr.dev_addr.bound_dev_if;
 
 	down_read(&port->handlers);
 	list_for_each_entry(listener, &port->listeners, link) {
@@ -181,13 +184,23 @@ static void listen_port_split(struct kdapl_listen_port *port)
 	struct kdapl_listener *listener;
 
 	listen_destroy_id(&port->wildcard);
+	/* A listener outlasts the absence of its address, and a lack of memory. */
 	list_for_each_entry(listener, &port->listeners, link)
 		if (!listener->ids[0] && listener_bind(listener, port))
-			pr_warn("%s: cannot listen on port %u again\n", listener->hca->name,
-				port->number);
+			queue_delayed_work(kdapl_cm_wq, &port->rebind_work, REBIND_INTERVAL);
 }
 
-/* The other way. Only a lack of memory is an error; a port that is contended stays split. */
+static void listen_port_rebind_work(struct work_struct *work)
+{
+	struct kdapl_listen_port *port = container_of(work, typeof(*port), rebind_work.work);
+
+	kdapl_mutex_lock(&port->mutex);
+	if (!port->wildcard)
+		listen_port_split(port);
+	kdapl_mutex_unlock(&port->mutex);
+}
+
+/* The other way. A port that somebody else uses stays split, and that is no error. */
 static int listen_port_merge(struct kdapl_listen_port *port)
 {
 	const union kdapl_addr any = { .v6.sin6_family = AF_INET6 };
@@ -202,11 +215,13 @@ static int listen_port_merge(struct kdapl_listen_port *port)
 	/* So far each of these ids is alone on its device. */
 	list_for_each_entry(listener, &port->listeners, link)
 		listener_unbind(listener);
-	err = rdma_set_afonly(id, false) ?: listen_port_bind(port, id, &any, NULL);
+	/* Where the kernel allows, it stays off iWARP devices, and so out of TCP's ports. */
+	err = rdma_restrict_node_type(id, RDMA_NODE_IB_CA) ?: rdma_set_afonly(id, false) ?:
+	      listen_port_bind(port, id, &any, NULL);
 	if (!err)
 		return 0;
 	listen_port_split(port);
-	port->per_address = err != -ENOMEM;
+	port->per_address = err != -ENOMEM && err != -EACCES;
 	return port->per_address ? 0 : err;
 }
 
@@ -224,15 +239,21 @@ static int listen_port_prepare(struct kdapl_listen_port *port, struct kdapl_list
 			return -EADDRINUSE;
 		two_ids |= other->hca->device == hca->device;
 	}
-	if (hca->quirks.iwarp && !port->per_address) {
+	if (port->per_address || (!port->wildcard && (hca->quirks.iwarp || !two_ids))) {
+		err = listener_bind(listener, port);
+		port->per_address |= !err && hca->quirks.iwarp;
+		return err;
+	}
+
+	/* First, so that a call with a bad address disturbs no other listener */
+	err = kdapl_hca_has_address(hca, &listener->addrs[0]);
+	if (!err || err == -ENOMEM)
+		return err ?: -EADDRNOTAVAIL;
+	if (hca->quirks.iwarp) {
 		port->per_address = true;
 		listen_port_split(port);
-	}
-	if (!port->per_address && (two_ids || port->wildcard)) {
-		err = kdapl_hca_has_address(hca, &listener->addrs[0]);
-		if (!err || err == -ENOMEM)
-			return err ?: -EADDRNOTAVAIL;
-		err = port->wildcard ? 0 : listen_port_merge(port);
+	} else if (!port->wildcard) {
+		err = listen_port_merge(port);
 		if (err)
 			return err;
 	}
@@ -251,6 +272,7 @@ static struct kdapl_listen_port *listen_port_get(struct net *net, u16 number)
 	kdapl_mutex_init(&new->mutex);
 	INIT_LIST_HEAD(&new->listeners);
 	init_rwsem(&new->handlers);
+	INIT_DELAYED_WORK(&new->rebind_work, listen_port_rebind_work);
 
 	spin_lock(&ports_lock);
 	list_add_tail(&new->link, &ports);
@@ -277,6 +299,7 @@ static void listen_port_put(struct kdapl_listen_port *port)
 		list_del(&port->link);
 	spin_unlock(&ports_lock);
 	if (last) {
+		cancel_delayed_work_sync(&port->rebind_work);
 		WARN_ON_ONCE(port->wildcard);
 		kfree(port);
 	}

@@ -15,7 +15,7 @@ struct kdapl_listener {
 	struct kdapl_hca *hca;
 	kdapl_request_fn request;
 	u16 port;
-	/* Without the port. The second may be AF_UNSPEC. */
+	/* Their ports do not count. The second may be AF_UNSPEC. */
 	union kdapl_addr addrs[2];
 
 	/* Guards @shared. Only those who close this listener wait for it. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Service points that share an IP port with each other, and with other users of rdma_cm. */
 #include <linux/net.h>
+#include <linux/netdevice.h>
 #include <net/net_namespace.h>
 #include <rdma/rdma_cm.h>
 
@@ -9,6 +10,7 @@
 #define IPV4		"192.0.2.1"
 /* Of the adapter too, but not its first */
 #define ALIAS		"192.0.2.50"
+#define LINK_LOCAL	"fe80::7"
 #define ELSEWHERE	"203.0.113.1"
 
 #define SHELL(test, ...)	KUNIT_ASSERT_EQ(test, inject_shell(__VA_ARGS__), 0)
@@ -64,20 +66,21 @@ static void expect_heard_by(struct kunit *test, const char *ip, DAT_CONN_QUAL qu
 }
 
 /* rdma_cm can free any but the last id of a port and device under a request. */
-static void expect_one_id(struct kunit *test, DAT_CONN_QUAL qual)
+static int count_ids(DAT_CONN_QUAL qual)
 {
 	char command[100];
 
 	snprintf(command, sizeof(command),
-		 "rdma resource show cm_id link %s | grep -c 'LISTEN.*:%llu ' || :", fx_adapter, qual);
-	KUNIT_EXPECT_EQ(test, inject_shell_number(command), 1);
+		 "rdma resource show cm_id link %s | grep -c 'LISTEN.*:%llu ' || :",
+		 fx_adapter, qual);
+	return inject_shell_number(command);
 }
 
 static void psp_hears_its_two_addresses_with_one_id(struct kunit *test)
 {
 	struct fx_listener *psp = listen_on(test, NULL, fx_unused_qual());
 
-	expect_one_id(test, psp->qual);
+	KUNIT_EXPECT_EQ(test, count_ids(psp->qual), 1);
 	expect_heard_by(test, IPV4, psp->qual, psp);
 	expect_heard_by(test, fx_address6, psp->qual, psp);
 	expect_heard_by(test, ALIAS, psp->qual, NULL);
@@ -100,7 +103,7 @@ static void csps_share_one_id(struct kunit *test)
 	struct fx_listener *alias = listen_on(test, ALIAS, qual);
 	DAT_PSP_HANDLE psp;
 
-	expect_one_id(test, qual);
+	KUNIT_EXPECT_EQ(test, count_ids(qual), 1);
 	EXPECT_RET(test, dat_psp_create(fx(test)->ia, qual, v4->evd, 0, &psp),
 		   FAILS(CONN_QUAL_IN_USE));
 	expect_heard_by(test, IPV4, qual, v4);
@@ -131,9 +134,42 @@ static void psp_comes_after_a_stranger(struct kunit *test)
 	expect_heard_by(test, fx_address6, qual, psp);
 }
 
+static struct sockaddr *link_local_on(struct kunit *test, const char *netdev, u16 port)
+{
+	struct sockaddr_in6 *address = (struct sockaddr_in6 *)fx_ip(test, LINK_LOCAL, port);
+	struct net_device *device = dev_get_by_name(&init_net, netdev);
+
+	KUNIT_ASSERT_NOT_NULL(test, device);
+	address->sin6_scope_id = device->ifindex;
+	dev_put(device);
+	return (struct sockaddr *)address;
+}
+
+static void links_keep_their_local_addresses_apart(struct kunit *test)
+{
+	struct fx_listener *v4 = listen_on(test, IPV4, fx_unused_qual());
+	DAT_EVD_HANDLE evd = fx_evd(test, 1, DAT_EVD_CR_FLAG);
+	DAT_COMM comm = { AF_INET6, SOCK_STREAM };
+	struct sockaddr *own, *vlan;
+	DAT_IA_HANDLE ia = fx(test)->ia;
+	DAT_CSP_HANDLE csp;
+
+	SHELL(test, "ip link add link net0 name vlan7 up type vlan id 7\n"
+	      "for link in net0 vlan7; do ip address add " LINK_LOCAL "/64 dev $link nodad; done");
+	own = link_local_on(test, "net0", v4->qual);
+	vlan = link_local_on(test, "vlan7", v4->qual);
+	/* The GIDs follow the addresses after a moment. */
+	FX_AWAIT(test, !dat_csp_create(ia, &comm, own, evd, &csp));
+	EXPECT_RET(test, dat_csp_create(ia, &comm, own, evd, &csp), FAILS(PORT_IN_USE));
+	FX_AWAIT(test, !dat_csp_create(ia, &comm, vlan, evd, &csp));
+	KUNIT_EXPECT_EQ(test, count_ids(v4->qual), 1);
+	SHELL(test, "ip link delete vlan7; ip address delete " LINK_LOCAL "/64 dev net0");
+}
+
 static void iwarp_adapter_joins_the_port(struct kunit *test)
 {
 	struct fx_listener *psp = listen_on(test, NULL, fx_unused_qual());
+	struct fx_listener *alias = listen_on(test, ALIAS, psp->qual);
 	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL, evd;
 	DAT_PSP_HANDLE other;
 	DAT_IA_HANDLE ia;
@@ -143,7 +179,12 @@ static void iwarp_adapter_joins_the_port(struct kunit *test)
 	ASSERT_OK(test, dat_ia_open("other0", 1, &async_evd, &ia));
 	fx_close_at_exit(test, ia);
 	ASSERT_OK(test, dat_evd_kcreate(ia, 1, DAT_UPCALL_DISABLE, NULL, DAT_EVD_CR_FLAG, &evd));
+	/* The others get ids of their own now, though one's address is away for the moment. */
+	SHELL(test, "exec ip address delete " ALIAS "/24 dev net0");
 	EXPECT_OK(test, dat_psp_create(ia, psp->qual, evd, 0, &other));
+	SHELL(test, "exec ip address add " ALIAS "/24 dev net0");
+	FX_AWAIT(test, count_ids(psp->qual) == 3);
+	expect_heard_by(test, ALIAS, psp->qual, alias);
 	expect_heard_by(test, IPV4, psp->qual, psp);
 	expect_heard_by(test, fx_address6, psp->qual, psp);
 }
@@ -182,6 +223,7 @@ static struct kunit_case ports_cases[] = {
 	KUNIT_CASE(csps_share_one_id),
 	KUNIT_CASE(lone_csp_leaves_other_addresses_alone),
 	KUNIT_CASE(psp_comes_after_a_stranger),
+	KUNIT_CASE(links_keep_their_local_addresses_apart),
 	KUNIT_CASE(iwarp_adapter_joins_the_port),
 	{}
 };
