@@ -50,7 +50,7 @@ void kdapl_cno_schedule(struct kdapl_cno *cno, unsigned int bit)
 }
 EXPORT_SYMBOL_IF_KUNIT(kdapl_cno_schedule);
 
-/* Under the EVD's lock. A null @upcall keeps the present one. */
+/* Under evd->lock. A null @upcall keeps the present one. */
 void kdapl_cno_set_policy(struct kdapl_cno *cno, DAT_UPCALL_POLICY policy,
 			  const DAT_UPCALL_OBJECT *upcall)
 {
@@ -86,11 +86,11 @@ static bool cno_work_stopped(struct kdapl_cno *cno)
 }
 
 /*
- * Stops the poller of a closed CNO that only its own loop can still schedule. Free
- * the memory after an RCU grace period: the poller reads it on its way out.
+ * Stops the poller of a closed CNO that only its own loop can still schedule. Free the
+ * memory after an RCU grace period: the poller reads it on its way out.
  *
- * Not with cancel_work_sync(). All EVDs share one lockdep class, so that would forbid
- * the caller every lock that an upcall of any EVD takes, though this one makes no more.
+ * Not with cancel_work_sync(). All EVDs share one lockdep class, so that would forbid the
+ * caller every lock that an upcall of any EVD takes, though this EVD makes no more upcalls.
  */
 void kdapl_cno_destroy(struct kdapl_cno *cno)
 {

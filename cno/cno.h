@@ -24,7 +24,7 @@ struct kdapl_cno;
 typedef int (*kdapl_cno_loop_fn)(struct kdapl_cno *cno, unsigned long pending);
 
 struct kdapl_cno {
-	/* The EVD's lock guards all down to @caller. A notifying event awaits its upcall. */
+	/* A notifying event awaits its upcall. evd->lock guards all down to @caller. */
 	bool triggered;
 	/* There is an upcall, and the policy allows it. */
 	bool enabled;
@@ -60,7 +60,7 @@ static inline bool kdapl_cno_due(const struct kdapl_cno *cno)
 	return cno->triggered && cno->enabled && !cno->caller.task;
 }
 
-/* If not, its upcalls wait for nobody, and so even an upcall can wait for them. */
+/* Upcalls that may not sleep wait for nobody, so even another upcall can wait for them. */
 static inline bool kdapl_cno_may_sleep(const struct kdapl_cno *cno)
 {
 	return cno->context != DAT_EVD_CONTEXT_SOFTIRQ;

@@ -10,7 +10,7 @@
 #define BUCKET_BITS	8
 
 static struct bucket {
-	/* Nests inside an EVD's lock. */
+	/* Nests inside evd->lock. */
 	spinlock_t lock;
 	struct hlist_head tasks;
 } ____cacheline_aligned_in_smp buckets[BIT(BUCKET_BITS)] = {

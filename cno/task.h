@@ -6,7 +6,7 @@
 
 struct kdapl_upcall_task {
 	struct task_struct *task;
-	/* While it makes upcalls that may sleep */
+	/* Hashed while @task makes upcalls that may sleep */
 	struct hlist_node link;
 };
 

@@ -14,11 +14,11 @@ struct consumer {
 	char name[MODULE_NAME_LEN];
 };
 
-/* They stay, since making a rescuer can wait for the I/O that waits for a reconnect. */
+/* Kept until unload: creating a rescuer can wait for I/O that waits for a reconnect. */
 static LIST_HEAD(consumers);
 static DEFINE_SPINLOCK(consumers_lock);
 
-/* Adds @new, unless it is NULL or the consumer is known. */
+/* Returns the consumer called @name, or else lists and returns @new, which may be NULL. */
 static struct consumer *consumer_find(const char *name, struct consumer *new)
 {
 	struct consumer *consumer;

@@ -82,7 +82,7 @@ void kdapl_evd_empty_cqs(struct kdapl_evd *evd)
 	kdapl_mutex_unlock(&evd->mutex);
 }
 
-/* Has the poller drain and arm every CQ. */
+/* Makes the poller drain and arm every CQ. */
 void kdapl_cq_set_schedule(struct kdapl_evd *evd)
 {
 	struct kdapl_evd_cq *cq;
@@ -189,8 +189,8 @@ static struct kdapl_evd_cq *cq_set_add(struct kdapl_evd *evd, u32 size)
 }
 
 /*
- * Four times the last, so that even a thousand EPs need only a few CQs; but no more
- * than a CQ's users can claim, if they are like those of the last.
+ * Four times the size of the last CQ, so that even a thousand EPs need only a few
+ * CQs; but no more than a full table of users would claim, at the last CQ's average.
  */
 static u32 cq_set_next_size(struct kdapl_evd *evd, u32 entries)
 {
@@ -241,7 +241,7 @@ static void evd_cq_attach(struct kdapl_evd_cq *cq, struct kdapl_cq_user *user)
 	unsigned long flags;
 
 	WARN_ON_ONCE(user->cq);
-	/* Slots are filled only under evd->mutex, so the search needs no spinlock. */
+	/* Slots are filled only under evd->mutex, so the search does not need evd->lock. */
 	while (READ_ONCE(cq->slots[slot & cq->users.mask]))
 		slot++;
 	slot &= cq->users.mask;
@@ -271,7 +271,7 @@ int kdapl_evd_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *c
 	return PTR_ERR_OR_ZERO(cq);
 }
 
-/* No completion reaches @user after this. Does nothing if it is not attached. */
+/* No completion reaches @user after this. Does nothing if @user is not attached. */
 void kdapl_evd_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user)
 {
 	unsigned long flags;
@@ -293,7 +293,7 @@ void kdapl_cq_set_init(struct kdapl_evd *evd)
 	INIT_WORK(&evd->error_work, cq_set_error_work);
 }
 
-/* Lets go of the CQs, which have no users left. Their callbacks end with RCU. */
+/* Closes the CQs, which have no users left. Their callbacks end within an RCU grace period. */
 void kdapl_cq_set_close(struct kdapl_evd *evd)
 {
 	struct kdapl_evd_cq *cq, *next;

@@ -14,7 +14,7 @@ struct kdapl_cq_user {
 	struct kdapl_evd_cq *cq;
 };
 
-/* The users of one CQ, by the slot in their ids. The EVD's lock guards the slots. */
+/* The users of one CQ, by the slot in their ids. evd->lock guards the slots. */
 struct kdapl_cq_users {
 	struct kdapl_cq_user **slots;
 	u32 mask;
@@ -27,7 +27,7 @@ struct kdapl_evd_cq {
 	/* Its pending bit in the CNO. CQs share bits when there are too many. */
 	unsigned int bit;
 	u32 size;
-	/* Entries that are not claimed, under the EVD's mutex */
+	/* Entries that are not claimed, under evd->mutex */
 	u32 room;
 	u32 generation;
 	struct kdapl_cq_users users;

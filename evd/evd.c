@@ -38,8 +38,8 @@ void kdapl_evd_post(struct kdapl_evd *evd, struct kdapl_event *event)
 }
 
 /*
- * Sweeps while that is @wanted. It finishes the running sweep and at
- * most one more, so frees that come meanwhile cannot keep the caller.
+ * Sweeps while @wanted returns true. It finishes the running sweep and at most
+ * one more, so frees that come meanwhile cannot hold the caller up for good.
  */
 static void evd_sweep_for_room(struct kdapl_evd *evd, bool (*wanted)(const struct kdapl_ring *ring),
 			       unsigned long flags)
@@ -52,7 +52,7 @@ static void evd_sweep_for_room(struct kdapl_evd *evd, bool (*wanted)(const struc
 		kdapl_evd_relock(evd, flags);
 }
 
-/* Copies @event into the ring. Returns -ENOSPC if that is full, -EIO if dead. */
+/* Copies @event into the ring. Returns -ENOSPC if the ring is full, -EIO if the EVD is dead. */
 int kdapl_evd_try_post(struct kdapl_evd *evd, struct kdapl_event *event)
 {
 	unsigned long flags;
@@ -103,8 +103,8 @@ bool kdapl_evd_relieve_backlog(struct kdapl_evd *evd)
 }
 
 /*
- * None of the producer's events is delivered any more. Besides its indirect events there
- * are up to @most, none of them in the backlog. Call kdapl_evd_drop_indirect() next.
+ * Stops the delivery of @producer's events. Besides its indirect events there are
+ * up to @most, none of them in the backlog. Call kdapl_evd_drop_indirect() next.
  */
 void kdapl_evd_withdraw(struct kdapl_producer *producer, u64 most)
 {
@@ -164,7 +164,7 @@ void kdapl_evd_clear(struct kdapl_evd *evd)
 	evd_repeat_step(evd, kdapl_ring_clear);
 }
 
-/* Until kdapl_evd_wake_waiters(). wait_event_lock_irq() would not cancel a batch. */
+/* Sleeps until kdapl_evd_wake_waiters(). wait_event_lock_irq() would not cancel a batch. */
 static void evd_sleep(struct kdapl_evd *evd, unsigned long flags)
 	__must_hold(&evd->lock)
 {
@@ -191,7 +191,7 @@ void kdapl_evd_wait_upcall(struct kdapl_evd *evd)
 }
 EXPORT_SYMBOL_IF_KUNIT(kdapl_evd_wait_upcall);
 
-/* The same, unless that upcall could be waiting for the caller */
+/* Like kdapl_evd_wait_upcall(), unless the running upcall could be waiting for the caller. */
 void kdapl_evd_wait_upcall_if_safe(struct kdapl_evd *evd)
 {
 	if (!kdapl_cno_may_sleep(&evd->cno) || !kdapl_in_upcall())
@@ -257,7 +257,7 @@ int kdapl_evd_init(struct kdapl_evd *evd, const struct kdapl_evd_attr *attr)
 }
 EXPORT_SYMBOL_IF_KUNIT(kdapl_evd_init);
 
-/* Ends upcalls for good; kdapl_evd_wait_upcall() waits for the last. CQs are still drained. */
+/* Ends upcalls for good; kdapl_evd_wait_upcall() waits for the last one. CQs are still drained. */
 void kdapl_evd_close(struct kdapl_evd *evd)
 {
 	unsigned long flags;
@@ -271,12 +271,12 @@ void kdapl_evd_close(struct kdapl_evd *evd)
 EXPORT_SYMBOL_IF_KUNIT(kdapl_evd_close);
 
 /*
- * The caller has closed the EVD and its CQs, made it unreachable, and
- * waited an RCU grace period. It frees the memory after another.
+ * The caller has closed the EVD and its CQs, made it unreachable, and waited an
+ * RCU grace period. It frees the memory after another grace period.
  */
 void kdapl_evd_destroy(struct kdapl_evd *evd)
 {
-	/* With no CQ left, the poller starts neither of these again. */
+	/* With no CQ left, the poller starts neither the timer nor the work again. */
 	timer_delete_sync(&evd->arm_timer);
 	cancel_work_sync(&evd->error_work);
 	kdapl_cno_destroy(&evd->cno);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* An event dispatcher: a ring of events, the CQs that fill it, and the CNO that empties it. */
+/* An EVD: a ring of events, the CQs that fill it, and the CNO that empties it. */
 #ifndef KDAPL_EVD_EVD_H
 #define KDAPL_EVD_EVD_H
 
@@ -14,16 +14,16 @@
 #define KDAPL_MAX_EVD_LENGTH	SZ_256K
 /* Completions taken by one ib_poll_cq() */
 #define KDAPL_POLL_BATCH	32
-/* Upcalls for which the lock is dropped only once */
+/* Upcalls for which evd->lock is dropped only once */
 #define KDAPL_UPCALL_BATCH	32
 
 struct kdapl_cq_user;
 struct kdapl_cq_users;
 struct kdapl_evd;
 
-/* An object whose events can be withdrawn from an EVD. That EVD's lock guards it. */
+/* An object whose events can be withdrawn from an EVD. Guarded by evd->lock. */
 struct kdapl_producer {
-	/* NULL once they are withdrawn */
+	/* NULL once the events are withdrawn */
 	struct kdapl_evd *evd;
 	struct list_head indirect_events;
 };
@@ -34,7 +34,7 @@ enum kdapl_evd_error {
 	KDAPL_EVD_ERRORS
 };
 
-/* What only dapl/ knows. All but @report_error are called under the EVD's lock. */
+/* What only dapl/ knows. All but @report_error are called under evd->lock. */
 struct kdapl_evd_ops {
 	/* Turns the first @count of the EVD's @wcs into events. */
 	void (*complete)(struct kdapl_evd *evd, const struct kdapl_cq_users *users, int count);
@@ -45,8 +45,8 @@ struct kdapl_evd_ops {
 	/* Whether the object that an entry belongs to has taken it back */
 	kdapl_withdrawn_fn withdrawn;
 	/*
-	 * @event is going to name @handle, which is not an EP that feeds this EVD. Pins the
-	 * object for an upcall. Returns @handle, or null if it is @optional and being freed.
+	 * @event is going to name @handle, which is not an EP of this EVD. Pins the object
+	 * for an upcall. Returns @handle, or null if it is @optional and being freed.
 	 */
 	DAT_HANDLE (*pin)(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
 			  const DAT_EVENT *event);
@@ -67,22 +67,23 @@ struct kdapl_evd {
 	DAT_EVD_HANDLE handle;
 	/* A CQ has failed, so the EVD serves no more connections. */
 	bool failed;
-	/* Nor does it deliver, unless it has to announce the removal of the device. */
+	/* The EVD delivers no more events. Set with @failed, unless @outlives_cqs. */
 	bool dead;
+	/* An async EVD must still announce the removal of the device. */
 	bool outlives_cqs;
-	/* Unmarked messages raise no interrupt. */
+	/* Unsolicited messages raise no interrupt. */
 	bool solicited_only;
 	/* An error is reported once for each series of failures. */
 	bool arm_failing;
 	/* Dequeueing polls the CQs when the ring has come to this index. */
 	u32 poll_at;
 	unsigned long upcalls;
-	/* May be set by @ops->pin. Called once, under the lock, after that event's upcall. */
+	/* May be set by @ops->pin. Called once, under @lock, after the pinned event's upcall. */
 	void (*upcall_returned)(struct kdapl_evd *evd);
 	/* Woken when an upcall has returned, events have left, or the policy has changed */
 	wait_queue_head_t progress;
 
-	/* Serialises the claims of room in CQs. A change of @cqs takes both locks. */
+	/* Serialises the claims of room in CQs. A change of @cqs takes @lock too. */
 	struct kdapl_mutex mutex;
 	struct list_head cqs;
 	struct kdapl_hca *hca;
@@ -151,7 +152,7 @@ static inline void kdapl_evd_unlock(struct kdapl_evd *evd, unsigned long flags)
 static inline void kdapl_evd_wake_waiters(struct kdapl_evd *evd)
 {
 	lockdep_assert_held(&evd->lock);
-	/* They join the queue under that lock, so this needs no barrier. */
+	/* Waiters join the queue under evd->lock, so this needs no barrier. */
 	if (unlikely(waitqueue_active(&evd->progress)))
 		wake_up_all(&evd->progress);
 }

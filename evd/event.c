@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From the entries of a ring to the events that consumers see. */
+/* Turning the entries of a ring into the events that consumers see. */
 #include "evd/event.h"
 
 int kdapl_status_errno(DAT_DTO_COMPLETION_STATUS status)

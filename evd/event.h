@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* From the entries of a ring to the events that consumers see. */
 #ifndef KDAPL_EVD_EVENT_H
 #define KDAPL_EVD_EVENT_H
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The slow paths of the event ring: backlog, withdrawn events and resizing. The
- * caller has interrupts off, so each call does at most %KDAPL_RING_STEP entries.
+ * caller has interrupts off, so each call handles at most %KDAPL_RING_STEP entries.
  */
 #include <linux/export.h>
 #include <linux/log2.h>
@@ -81,7 +81,7 @@ static void ring_move_entry(struct kdapl_ring *ring, u32 from, u32 to)
 
 /*
  * Returns true once neither of the two oldest entries is withdrawn. The second
- * matters since an upcall is told whether more will follow.
+ * entry matters since an upcall is told whether more will follow.
  */
 bool kdapl_ring_trim(struct kdapl_ring *ring)
 {
@@ -136,7 +136,7 @@ bool kdapl_ring_sweep(struct kdapl_ring *ring)
 }
 EXPORT_SYMBOL_IF_KUNIT(kdapl_ring_sweep);
 
-/* Up to @most more entries have been withdrawn. A short queue is rid of them at once. */
+/* Up to @most more entries have been withdrawn. A short ring is swept at once. */
 void kdapl_ring_suspect(struct kdapl_ring *ring, u64 most)
 {
 	if (!most)

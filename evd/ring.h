@@ -20,7 +20,7 @@ enum {
 	KDAPL_OP_SOFTWARE = 16,
 	KDAPL_OP_ASYNC,
 	KDAPL_OP_INDIRECT,
-	/* Its entry has moved. */
+	/* A hole that ring_move_entry() has left */
 	KDAPL_OP_VACATED,
 };
 
@@ -77,7 +77,7 @@ struct kdapl_indirect_event {
 	struct kdapl_event event;
 	/* In its producer's list, if it can be withdrawn */
 	struct list_head link;
-	/* Called once, under the EVD's lock; with NULL if the event is dropped. */
+	/* Called once, under evd->lock; with a NULL @event if the event is dropped. */
 	void (*deliver)(struct kdapl_indirect_event *indirect, DAT_EVENT *event);
 };
 
@@ -85,11 +85,11 @@ typedef bool (*kdapl_withdrawn_fn)(const struct kdapl_ring *ring, const struct k
 
 /*
  * A FIFO that cannot overflow. The backlog is empty unless the ring proper is
- * full. The caller locks.
+ * full. The caller holds evd->lock.
  *
  * A free does not search the ring for its object's events. They stay, counted
- * like the others, until they are the oldest or their room is needed. The indirect event
- * of such a withdrawn entry is gone.
+ * like the others, until they are the oldest or their room is needed. The
+ * indirect event of such a withdrawn entry may have been freed.
  */
 struct kdapl_ring {
 	struct kdapl_entry *entries;
@@ -99,7 +99,7 @@ struct kdapl_ring {
 	/* In the ring and the backlog together */
 	u32 count;
 	u32 high_water;
-	/* Only this many of the oldest can be withdrawn. */
+	/* Only this many of the oldest may have been withdrawn. */
 	u32 suspect;
 	/* All but this many of the oldest are plain, and not withdrawn. */
 	u32 mixed;
@@ -122,7 +122,7 @@ struct kdapl_ring {
 	bool unswept;
 };
 
-/* The caller sets the first two, and zeroes the rest. */
+/* The caller sets @entries and @length, and zeroes the rest. */
 struct kdapl_resize {
 	struct kdapl_entry *entries;
 	u32 length;
@@ -143,7 +143,7 @@ bool kdapl_ring_sweep(struct kdapl_ring *ring);
 bool kdapl_ring_clear(struct kdapl_ring *ring);
 u32 kdapl_ring_reach(const struct kdapl_ring *ring, DAT_HANDLE handle);
 
-/* Whether @entry is a success of which kdapl_event_set_transfer() says all */
+/* Whether @entry is a success that kdapl_event_set_transfer() describes in full */
 static inline bool kdapl_entry_is_plain(const struct kdapl_entry *entry)
 {
 	const u32 ops = BIT(DAT_DTO_SEND) | BIT(DAT_DTO_RDMA_WRITE) | BIT(DAT_DTO_RDMA_READ) |
@@ -168,7 +168,7 @@ static inline bool kdapl_ring_has_backlog(const struct kdapl_ring *ring)
 	return ring->count > ring->length;
 }
 
-/* It is full, but a sweep could make room. */
+/* Whether the ring is full, but a sweep could make room. */
 static inline bool kdapl_ring_seems_full(const struct kdapl_ring *ring)
 {
 	return kdapl_ring_full(ring) && ring->count < ring->length + ring->most_withdrawn;
@@ -180,10 +180,10 @@ static inline u32 kdapl_ring_taken(const struct kdapl_ring *ring)
 	return ring->first - ring->dropped;
 }
 
-/* The producer may reuse @event once this is false, without taking the lock. */
+/* The producer may reuse @event once this is false, without taking evd->lock. */
 static inline bool kdapl_event_waiting(const struct kdapl_event *event)
 {
-	/* Pairs with the release in the ring, made after the entry was copied. */
+	/* Pairs with ring_release_event(), which runs after the entry was copied. */
 	return smp_load_acquire(&event->link.next);
 }
 
@@ -198,7 +198,7 @@ static inline struct kdapl_entry *kdapl_ring_reserve(const struct kdapl_ring *ri
 	return &ring->entries[next];
 }
 
-/* Counts the next @count entries in, once they are written. They must be plain. */
+/* Adds the next @count entries, which the caller has written. They must be plain. */
 static inline void kdapl_ring_commit(struct kdapl_ring *ring, u32 count)
 {
 	ring->count += count;

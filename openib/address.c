@@ -34,7 +34,7 @@ int kdapl_addr_copy(union kdapl_addr *to, const struct sockaddr *from)
 	return 0;
 }
 
-/* The ports count too. */
+/* Compares the IP ports too. */
 bool kdapl_addr_equal(const union kdapl_addr *a, const union kdapl_addr *b)
 {
 	if (a->any.sa_family != b->any.sa_family || kdapl_addr_port(a) != kdapl_addr_port(b))
@@ -65,7 +65,7 @@ static bool addr_is_link_local(const union kdapl_addr *addr)
 	       ipv6_addr_type(&addr->v6.sin6_addr) & IPV6_ADDR_LINKLOCAL;
 }
 
-/* Also returns -EAFNOSUPPORT for no address at all, and -EOPNOTSUPP for a group. */
+/* Also returns -EAFNOSUPPORT for a wildcard, and -EOPNOTSUPP for multicast or broadcast. */
 int kdapl_addr_copy_peer(union kdapl_addr *to, const struct sockaddr *from)
 {
 	if (kdapl_addr_copy(to, from) || kdapl_addr_is_any(to))
@@ -121,7 +121,7 @@ int kdapl_hca_has_address(const struct kdapl_hca *hca, union kdapl_addr *addr)
 	id = rdma_create_id(hca->net, addr_cm_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	/* A bind allocates under rdma_cm's one mutex, which every teardown needs. */
+	/* A bind allocates under rdma_cm's global mutex, which every teardown needs. */
 	noio = memalloc_noio_save();
 	ret = rdma_bind_addr(id, &addr->any);
 	memalloc_noio_restore(noio);
@@ -183,7 +183,7 @@ static int addr_list_ipv6(struct net_device *netdev, struct list_head *list)
 	return err;
 }
 
-/* Under RCU, not RTNL: a driver may hold that while it waits for our removal. */
+/* Under RCU, not RTNL: a driver may hold RTNL while it waits for kdapl_device_remove(). */
 static int addr_list_candidates(struct net *net, struct list_head *list)
 {
 	struct net_device *netdev;

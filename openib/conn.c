@@ -14,7 +14,7 @@
 /* Abandoned iWARP requests that one open may leave with one address and port */
 #define MAX_UNANSWERED		64
 
-/* For rejects, and for abandoned attempts that have ended. Nothing on it waits for a peer. */
+/* For rejects, and for abandoned attempts that have ended. No work item here waits for a peer. */
 static struct workqueue_struct *close_wq;
 /* kmalloc() would nearly double the size of a connection. */
 static struct kmem_cache *conn_cache;
@@ -119,7 +119,7 @@ static void conn_rejected(struct kdapl_conn *conn, struct rdma_cm_id *id,
 	bool iwarp = conn->hca->quirks.iwarp;
 	u32 reason = iwarp ? 0 : event->status;
 
-	/* On iWARP only its data tell the reject of a consumer from a closed port. */
+	/* On iWARP only private data tells a consumer's reject from a closed port. */
 	if (!data || (iwarp && !size)) {
 		conn_end_attempt(conn, DAT_CONNECTION_EVENT_NON_PEER_REJECTED, -ECONNREFUSED,
 				 reason);
@@ -129,7 +129,7 @@ static void conn_rejected(struct kdapl_conn *conn, struct rdma_cm_id *id,
 		data += sizeof(udapl_header);
 		size -= sizeof(udapl_header);
 	}
-	/* In any other case the buffer is still in use. */
+	/* In any other case conn->data is still in use. */
 	if (!conn->passive && !kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED))
 		conn_keep_data(conn, data, size);
 	conn_end_attempt(conn, DAT_CONNECTION_EVENT_PEER_REJECTED, -ECONNREFUSED, reason);
@@ -169,7 +169,7 @@ static int conn_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		conn_rejected(conn, id, event);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
-		/* The peer's disconnect can overtake its last word of the handshake. */
+		/* The peer's disconnect can overtake its last message of the handshake. */
 		conn_set_flag(conn, KDAPL_CONN_ESTABLISHED);
 		conn_end(conn, DAT_CONNECTION_EVENT_DISCONNECTED, 0, 0);
 		break;
@@ -186,7 +186,7 @@ static void conn_qp_event(struct ib_event *event, void *context)
 
 	switch (event->event) {
 	case IB_EVENT_QP_REQ_ERR:
-		/* After a true one, too, siw closes the connection and says so. */
+		/* After a real error siw also closes the connection, and rdma_cm reports that. */
 		if (conn->hca->quirks.false_request_errors)
 			break;
 		fallthrough;
@@ -238,7 +238,7 @@ static void conn_connect(struct kdapl_conn *conn)
 		set_bit(KDAPL_CONN_REQUEST_SENT, &conn->flags);
 }
 
-/* Each such request keeps a QP, and the consumer may retry at any rate. */
+/* Each unanswered request keeps a QP, and the consumer may retry at any rate. */
 static bool conn_too_many_unanswered(const struct kdapl_conn *conn)
 {
 	struct kdapl_hca *hca = conn->hca;
@@ -312,7 +312,7 @@ static void conn_close_work(struct work_struct *work)
 	struct kdapl_conn *conn = container_of(work, struct kdapl_conn, close_work);
 	unsigned int noio = memalloc_noio_save();
 
-	/* Waits for conn_close_after_handshake()'s caller to let go of the lock. */
+	/* Waits for conn_close_after_handshake()'s caller to release conn->lock. */
 	kdapl_conn_set_callback(conn, NULL, NULL);
 	spin_lock(&conn->hca->abandoned_lock);
 	list_del(&conn->abandoned_link);
@@ -336,7 +336,7 @@ struct kdapl_conn *kdapl_conn_alloc(struct kdapl_hca *hca, gfp_t gfp)
 	return conn;
 }
 
-/* For an attempt that owns nothing. Any context. */
+/* For an attempt that has no CM id to destroy, and no QP. Any context. */
 void kdapl_conn_free(struct kdapl_conn *conn)
 {
 	struct kdapl_hca *hca = conn->hca;
@@ -359,13 +359,13 @@ void kdapl_conn_adopt(struct kdapl_conn *conn, struct rdma_cm_id *id,
 	kdapl_addr_copy(&conn->local, (struct sockaddr *)&id->route.addr.src_addr);
 	kdapl_addr_copy(&conn->remote, (struct sockaddr *)&id->route.addr.dst_addr);
 	conn->id = id;
-	/* Both are for the consumer to set; a new id inherits those of its listener. */
+	/* A new id inherits these from its listener, and rdma_cm lets its user change them. */
 	id->context = conn;
 	id->event_handler = conn_cm_event;
 	trace_kdapl_cm_event(&conn->remote.any, request->event, request->status);
 }
 
-/* @notify is called under a spinlock, from any context. */
+/* @notify is called under conn->lock, from any context. */
 void kdapl_conn_set_callback(struct kdapl_conn *conn, void (*notify)(void *owner), void *owner)
 {
 	unsigned long flags;
@@ -534,8 +534,8 @@ static void conn_abandon(struct kdapl_conn *conn)
 
 /*
  * Gives up the owner's claim. The QP is gone on return, unless an iWARP
- * handshake is under way. Once its request is out, that cannot be cancelled, so
- * it runs its course, with a stopped QP that will never carry data.
+ * handshake is under way. A request that has been sent cannot be cancelled, so
+ * the handshake goes on, with a stopped QP that will never carry data.
  */
 void kdapl_conn_close(struct kdapl_conn *conn)
 {
@@ -553,12 +553,12 @@ void kdapl_conn_reject_no_resources(struct kdapl_conn *conn)
 	queue_work(close_wq, &conn->close_work);
 }
 
-/* The same, in the consumer's name and with its data. */
+/* Like kdapl_conn_reject_no_resources(), but with the consumer's reason and data. */
 void kdapl_conn_reject_by_consumer(struct kdapl_conn *conn, const void *data, u8 size)
 {
 	conn->consumer_rejects = true;
 	conn_keep_data(conn, data, size);
-	kdapl_conn_reject_no_resources(conn);
+	queue_work(close_wq, &conn->close_work);
 }
 
 int kdapl_conn_init(void)

@@ -17,9 +17,9 @@ struct rdma_cm_id;
 
 /* How far an attempt has come. A flag is never cleared; dapl/ep/state.h has the whole picture. */
 enum kdapl_conn_flag {
-	/* The owner's steps, in their order. The first is also set for a passive attempt. */
+	/* The owner's steps, in their order. A passive attempt starts as RESOLVING. */
 	KDAPL_CONN_RESOLVING,
-	/* It has a QP, and has begun to send its request or accept. */
+	/* The QP exists, and the request or accept is being sent. */
 	KDAPL_CONN_HANDSHAKING,
 	/* The device has taken the request, which only the peer or a timeout can end. */
 	KDAPL_CONN_REQUEST_SENT,
@@ -27,7 +27,7 @@ enum kdapl_conn_flag {
 	KDAPL_CONN_REPORTED,
 	KDAPL_CONN_STOPPED,
 
-	/* From the handlers of rdma_cm. After the first, the QP can be made. */
+	/* From the handlers of rdma_cm. After ROUTED, the QP can be made. */
 	KDAPL_CONN_ROUTED,
 	KDAPL_CONN_ESTABLISHED,
 	/* @end says why. */
@@ -75,7 +75,7 @@ struct kdapl_conn {
 	struct kdapl_hca *hca;
 	struct rdma_cm_id *id;
 	struct ib_qp *qp;
-	/* A leaf lock. Guards the owner, and orders @flags with @end. */
+	/* A leaf lock. Guards @notify and @owner, and orders @flags with @end. */
 	spinlock_t lock;
 	unsigned long flags;
 	void (*notify)(void *owner);
@@ -84,7 +84,7 @@ struct kdapl_conn {
 
 	bool passive;
 	bool consumer_rejects;
-	/* The depths are the agreed ones once the connection is established. */
+	/* The Read depths are the agreed ones once the connection is established. */
 	struct kdapl_conn_params params;
 	union kdapl_addr local;
 	union kdapl_addr remote;
@@ -109,7 +109,6 @@ static inline bool kdapl_conn_test(const struct kdapl_conn *conn, enum kdapl_con
 
 int kdapl_conn_init(void);
 void kdapl_conn_exit(void);
-
 struct kdapl_conn *kdapl_conn_alloc(struct kdapl_hca *hca, gfp_t gfp);
 void kdapl_conn_free(struct kdapl_conn *conn);
 void kdapl_conn_adopt(struct kdapl_conn *conn, struct rdma_cm_id *id,

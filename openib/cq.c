@@ -27,8 +27,9 @@ static void cq_completed_observed(struct ib_cq *ib_cq, void *context)
 }
 
 /*
- * The handlers find @owner with kdapl_cq_owner(). They are called from any context, perhaps
- * under the driver's locks and from inside one of our own verbs, so they may only schedule.
+ * The handlers find @owner with kdapl_cq_owner(). They are called from any
+ * context, perhaps under the driver's locks and from inside one of our own
+ * verbs, so they may only schedule work.
  */
 struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 				 ib_comp_handler completed,
@@ -111,7 +112,7 @@ void kdapl_cq_claim(struct kdapl_cq_claim *claim, struct kdapl_cq *cq, u32 entri
 	claim->entries = entries;
 }
 
-/* For when no QP can complete into the entries any more. Sleeps. */
+/* Call this once no QP can complete into the claimed entries. Sleeps. */
 void kdapl_cq_unclaim(struct kdapl_cq_claim *claim)
 {
 	if (!claim->cq)

@@ -9,7 +9,7 @@
 /* Counted, because an abandoned connection attempt can outlive its EVD. */
 struct kdapl_cq {
 	struct ib_cq *cq;
-	/* NULL once it is closed */
+	/* NULL after kdapl_cq_close() */
 	void __rcu *owner;
 	ib_comp_handler completed;
 	struct kdapl_hca *hca;
@@ -54,7 +54,7 @@ static inline DAT_DTO_COMPLETION_STATUS kdapl_wc_receive_status(const struct ib_
 	return kdapl_wc_status(wc);
 }
 
-/* The operation that a good receive ended as, and the key or value it carried */
+/* The operation that a successful receive ended as, and the key or value it carried */
 static inline u8 kdapl_wc_received(const struct ib_wc *wc, u32 *value)
 {
 	if (likely(!(wc->wc_flags & (IB_WC_WITH_INVALIDATE | IB_WC_WITH_IMM))))

@@ -6,7 +6,7 @@
 
 /* The consumer's mappings, listed per CPU so that its queues share no lock */
 struct kdapl_map_list {
-	/* Also held across the (un)mapping, so that removal can wait it out. */
+	/* Also held across the (un)mapping, so that kdapl_dma_unmap_all() waits for it. */
 	spinlock_t lock;
 	struct hlist_head head;
 };
@@ -196,7 +196,7 @@ static bool mapping_unmap_first(struct kdapl_hca *hca, struct kdapl_map_list *li
 	return mapping;
 }
 
-/* Nothing can be added by now, so the lists only shrink. Sleeps. */
+/* hca->gone is set or the IA is closed, so the lists only shrink. Sleeps. */
 void kdapl_dma_unmap_all(struct kdapl_hca *hca)
 {
 	int cpu;

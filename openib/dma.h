@@ -25,7 +25,6 @@ struct kdapl_sg_cursor {
 int kdapl_dma_init(struct kdapl_hca *hca);
 int kdapl_dma_probe(struct kdapl_hca *hca);
 void kdapl_dma_exit(struct kdapl_hca *hca);
-
 int kdapl_dma_map(struct kdapl_hca *hca, struct scatterlist *sgl, int nents,
 		  enum dma_data_direction direction);
 void kdapl_dma_unmap(struct kdapl_hca *hca, struct scatterlist *sgl, int nents,

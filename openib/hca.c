@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Devices as they come and go, and the opening of their ports. */
-#include <linux/ctype.h>
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 #include <rdma/ib_cache.h>
@@ -17,7 +16,7 @@ struct kdapl_device {
 	struct ib_device *device;
 	struct list_head link;
 	struct kref ref;
-	/* Guards the two below. Never held across a wait or a call of an open's ops. */
+	/* Guards @hcas and @gone. Never held across a wait or a call of kdapl_hca_ops. */
 	struct kdapl_mutex mutex;
 	struct list_head hcas;
 	bool gone;
@@ -204,7 +203,6 @@ static void hca_event(struct ib_event_handler *handler, struct ib_event *event)
 		hca->ops->failed(hca, -ENETDOWN);
 }
 
-/* The only part of an open that needs the device, or that a removal waits for */
 static void hca_query_identity(struct kdapl_hca *hca)
 {
 	const struct ib_gid_attr *first = rdma_get_gid_attr(hca->device, hca->port, 0);
@@ -339,7 +337,7 @@ void kdapl_hca_put(struct kdapl_hca *hca)
 	device_unuse(dev);
 }
 
-/* For the close and the removal, whichever comes first */
+/* Drops the open's own reference, at the close or the removal, whichever comes first. */
 static void hca_put_open(struct kdapl_hca *hca)
 {
 	if (atomic_xchg(&hca->open, 0))
@@ -436,7 +434,7 @@ static int kdapl_device_add(struct ib_device *device)
 	return 0;
 }
 
-/* Calls @visit without the mutex. A close waits only for the visit of its own open. */
+/* Calls @visit without dev->mutex. A close waits only for the visit of its own open. */
 static void device_visit_hcas(struct kdapl_device *dev, void (*visit)(struct kdapl_hca *hca))
 {
 	struct kdapl_hca *hca;
@@ -447,7 +445,7 @@ static void device_visit_hcas(struct kdapl_device *dev, void (*visit)(struct kda
 			continue;
 		kdapl_mutex_unlock(&dev->mutex);
 		visit(hca);
-		/* The mutex first, so that @hca stays listed until we have stepped on. */
+		/* Lock first, or kdapl_hca_close() could unlist @hca under our walk. */
 		kdapl_mutex_lock(&dev->mutex);
 		kdapl_hca_put(hca);
 	}

@@ -16,7 +16,7 @@
 #define KDAPL_NAME_SIZE		(IB_DEVICE_NAME_MAX + 12)
 
 /* Slots of each send queue that are kept for drain requests; see dapl/queue/submit.c. */
-#define KDAPL_DRAIN_WRS	2
+#define KDAPL_DRAIN_WRS		2
 
 #define KDAPL_MAX_SEGMENTS	32
 
@@ -39,9 +39,9 @@ struct kdapl_device;
 struct kdapl_hca;
 struct kdapl_map_list;
 
-/* The first two are called with no lock held, and perhaps during the close. */
+/* @removing and @removed are called with no lock held, and perhaps during the close. */
 struct kdapl_hca_ops {
-	/* Starts to end all connections, and does not wait. Every open hears this first. */
+	/* Starts to end all connections, without waiting. Precedes @removed of every open. */
 	void (*removing)(struct kdapl_hca *hca);
 	/* Must put every PD, CQ, SRQ and connection, and close the listeners. */
 	void (*removed)(struct kdapl_hca *hca);
@@ -49,7 +49,7 @@ struct kdapl_hca_ops {
 	void (*failed)(struct kdapl_hca *hca, int err);
 };
 
-/* One open of a port. Once it is gone, only the cached fields may be used. */
+/* One open of a port. Once @gone is set, only the cached fields may be used. */
 struct kdapl_hca {
 	struct ib_device *device;
 	u32 port;
@@ -61,7 +61,7 @@ struct kdapl_hca {
 	union kdapl_addr addr[2];
 	char name[KDAPL_NAME_SIZE];
 	struct dat_ia_limits limits;
-	/* Holds a reference to its hardware. */
+	/* Holds a reference to @identity.hardware. */
 	struct dat_ia_port identity;
 	u32 max_message_size;
 	struct kdapl_map_list __percpu *mappings;
@@ -74,7 +74,7 @@ struct kdapl_hca {
 	refcount_t users;
 	atomic_t open;
 	struct completion unused;
-	/* iWARP handshakes that have lost their owner. The lock is for process context. */
+	/* iWARP handshakes that have lost their owner. Process context only. */
 	spinlock_t abandoned_lock;
 	struct list_head abandoned;
 };
@@ -84,7 +84,7 @@ static inline void kdapl_hca_get(struct kdapl_hca *hca)
 	refcount_inc(&hca->users);
 }
 
-/* Removal waits an RCU grace period between setting this and acting on it. */
+/* Removal waits an RCU grace period between setting hca->gone and acting on it. */
 static inline bool kdapl_hca_gone(const struct kdapl_hca *hca)
 {
 	return READ_ONCE(hca->gone);
@@ -92,7 +92,6 @@ static inline bool kdapl_hca_gone(const struct kdapl_hca *hca)
 
 int kdapl_devices_init(void);
 void kdapl_devices_exit(void);
-
 void kdapl_visit_ports(void (*visit)(const char *name, void *data), void *data);
 bool kdapl_port_exists(const char *name);
 int kdapl_hca_open(struct kdapl_hca *hca, const char *name,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Threads for iWARP's connects. siw makes its TCP connection inside the call, which
- * takes minutes if the host is mute. No such call waits for another, and one that
- * is no longer wanted is cut short, so they do not pile up.
+ * Threads for iWARP's connects. siw makes its TCP connection inside the call,
+ * which takes minutes if the host is silent. No such call waits for another,
+ * and one that is no longer wanted is cut short, so they do not pile up.
  */
 #include <linux/kthread.h>
 #include <linux/sched/mm.h>
@@ -11,8 +11,8 @@
 #include "openib/iw_connect.h"
 
 /*
- * So many calls may block in workers, which have a rescuer to fall back on. The
- * rest get threads, so that the queue's slots never run out.
+ * This many calls may block in workers, which have a rescuer to fall back on.
+ * The rest get threads, so that connect_wq never reaches its max_active.
  */
 #define MAX_IN_WORKERS	16
 
@@ -33,7 +33,7 @@ struct handover {
 static struct workqueue_struct *connect_wq;
 static atomic_t in_workers;
 
-/* Connects that wait for a thread. Whoever takes one off makes its call. */
+/* Connects that wait for a thread. Whoever unlists a connect makes its call. */
 static LIST_HEAD(waiting);
 static DEFINE_SPINLOCK(waiting_lock);
 
@@ -78,7 +78,7 @@ static struct kdapl_iw_connect *iw_connect_take_waiting(struct kdapl_iw_connect 
 	return iwc;
 }
 
-/* Belongs to no connect, so that no teardown waits for kthread_create(). */
+/* A work item of its own, so that no connect's teardown waits for kthread_create(). */
 static void iw_connect_start_threads(struct work_struct *work)
 {
 	struct task_struct *thread;
@@ -151,7 +151,7 @@ void kdapl_iw_connect_init(struct kdapl_iw_connect *iwc, kdapl_iw_connect_fn cal
 	spin_lock_init(&iwc->lock);
 }
 
-/* At most once */
+/* Call at most once for each @iwc. */
 void kdapl_iw_connect_start(struct kdapl_iw_connect *iwc)
 {
 	queue_work(connect_wq, &iwc->work);

@@ -20,13 +20,13 @@ struct kdapl_iw_connect {
 	struct work_struct work;
 	/* On iw_connect.c's list while it waits for a thread of its own */
 	struct list_head link;
-	/* Holds a reference, if it got one. */
+	/* That thread, with a reference, or NULL */
 	struct task_struct *thread;
-	/* Ends that wait, and later calls @abort. */
+	/* Ends the wait for a thread, and repeats @abort after an interruption. */
 	struct timer_list timer;
 	bool calling;
 	bool interrupted;
-	/* The worker's: it has put the connect on the list. */
+	/* iw_connect_work() has put the connect on the list; nobody else uses this. */
 	bool listed;
 	/* Guards @calling and @interrupted. */
 	spinlock_t lock;
@@ -34,7 +34,6 @@ struct kdapl_iw_connect {
 
 int kdapl_iw_connect_module_init(void);
 void kdapl_iw_connect_module_exit(void);
-
 void kdapl_iw_connect_init(struct kdapl_iw_connect *iwc, kdapl_iw_connect_fn call,
 			   kdapl_iw_connect_abort_fn abort);
 void kdapl_iw_connect_start(struct kdapl_iw_connect *iwc);

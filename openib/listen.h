@@ -10,7 +10,7 @@ struct kdapl_listener;
 /* Called from a CM handler. Returns 0 to take @conn, or an errno to have it rejected. */
 typedef int (*kdapl_request_fn)(struct kdapl_listener *listener, struct kdapl_conn *conn);
 
-/* Hears one IP port, on one or two addresses of one adapter. */
+/* Listens on one IP port, on one or two addresses of one adapter. */
 struct kdapl_listener {
 	struct kdapl_hca *hca;
 	kdapl_request_fn request;
@@ -18,11 +18,11 @@ struct kdapl_listener {
 	/* Without the port. The second may be AF_UNSPEC. */
 	union kdapl_addr addrs[2];
 
-	/* Guards @shared. Only those who close this listener wait for it. */
+	/* Guards @shared. Only kdapl_listen() and kdapl_listener_close() take it. */
 	struct kdapl_mutex mutex;
-	/* Set while it is open, and then it holds a reference to @hca. */
+	/* Set while the listener is open and holds a reference to @hca */
 	struct kdapl_listen_port *shared;
-	/* These two are under the mutex of @shared. It has no ids while that has a wildcard. */
+	/* Under @shared->mutex. @ids are NULL while @shared->wildcard listens instead. */
 	struct list_head link;
 	struct rdma_cm_id *ids[2];
 };

@@ -26,13 +26,13 @@ struct kdapl_loopback {
 	struct rcu_head rcu;
 };
 
-/* Where the two sides meet. Apart from the pair, so that it can close outside the mutex. */
+/* Apart from struct kdapl_loopback, so that the listener can close outside loopback_mutex */
 struct rendezvous {
 	struct kdapl_listener listener;
 	/* Guards @loop, which is NULL once no request is wanted. */
 	spinlock_t lock;
 	struct kdapl_loopback *loop;
-	/* The network can reach the listener, so it takes only who knows this. */
+	/* The network can reach the listener, so a request must carry this secret. */
 	u8 cookie[COOKIE_SIZE];
 };
 
@@ -82,7 +82,7 @@ static int loopback_request_arrived(struct kdapl_listener *listener, struct kdap
 	loop = place->loop;
 	place->loop = NULL;
 	if (loop) {
-		/* Pairs with loopback_connect(), which does not take the lock. */
+		/* Pairs with loopback_connect(), which does not take rendezvous->lock. */
 		smp_store_release(&loop->passive, conn);
 		loopback_wake(loop);
 	}

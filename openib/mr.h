@@ -21,7 +21,7 @@ struct kdapl_extent {
 void __kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg_cursor *from,
 			u32 max_length, u32 max_pages);
 
-/* Small I/O is one segment that fits, which needs no walk. */
+/* Spares small I/O, which is one segment that fits, the walk of __kdapl_extent_cut(). */
 static inline void kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg_cursor *from,
 				    u32 max_length, u32 max_pages)
 {

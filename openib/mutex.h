@@ -6,11 +6,11 @@
 #include <linux/sched/mm.h>
 
 /*
- * A mutex that a teardown or a reconnect may need. Writeback can be waiting for
- * those, so the holder's allocations start no I/O. Release it in reverse order.
+ * A mutex that a teardown or a reconnect may need. Writeback can be waiting for either,
+ * so the holder's allocations start no I/O. Unlock nested ones in reverse order.
  */
 struct kdapl_mutex {
-	struct mutex mutex;	/* see above */
+	struct mutex mutex;	/* also guards @noio */
 	unsigned int noio;
 };
 

@@ -20,7 +20,7 @@ struct kdapl_pd {
 	/* Guards the rest. Only kdapl_loopback_register() takes it. */
 	struct kdapl_mutex loopback_mutex;
 	struct kdapl_loopback *loopback;
-	/* How often the connection has let a registration down, and how it last did */
+	/* How often @loopback has failed to connect or timed out, and the last error */
 	unsigned int loopback_failures;
 	int loopback_err;
 };

@@ -12,7 +12,7 @@ struct kdapl_quirks {
 	bool soft_fence;
 	/* siw lends an unsignalled Send's pages to TCP beyond its completion. */
 	bool signal_all;
-	/* siw never wakes a CQ that is armed for marked messages. */
+	/* siw never wakes a CQ that is armed for solicited completions. */
 	bool no_solicited_wait;
 	/* siw flushes inside the call that stops a QP, and may leave Reads out. */
 	bool flushes_at_once;

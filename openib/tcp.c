@@ -9,9 +9,11 @@
 
 #include "openib/tcp.h"
 
-static struct sock *siw_tcp_look_up(struct net *net, const union kdapl_addr *local,
-				    const union kdapl_addr *remote)
+/* Returns a reference, or NULL. */
+static struct sock *siw_tcp_find_socket(struct net *net, const union kdapl_addr *local,
+					const union kdapl_addr *remote)
 {
+	guard(rcu)();
 #if IS_REACHABLE(CONFIG_IPV6)
 	if (local->any.sa_family == AF_INET6)
 		return tcp_table_lookup(__inet6_lookup_established, net, &remote->v6.sin6_addr,
@@ -24,20 +26,8 @@ static struct sock *siw_tcp_look_up(struct net *net, const union kdapl_addr *loc
 				kdapl_addr_port(local), 0, 0);
 }
 
-/* Returns a reference, or NULL. */
-static struct sock *siw_tcp_find_socket(struct net *net, const union kdapl_addr *local,
-					const union kdapl_addr *remote)
-{
-	struct sock *sk;
-
-	rcu_read_lock();
-	sk = siw_tcp_look_up(net, local, remote);
-	rcu_read_unlock();
-	return sk;
-}
-
 /*
- * Has TCP close the connection once data has been unacknowledged for so long. Sleeps.
+ * Has TCP close the connection once data has been unacknowledged for @seconds. Sleeps.
  * siw ignores the retry count, and ends a request once TCP has its data. So nothing
  * else tells a consumer of a silent peer, and TCP's pauses grow to two minutes.
  */

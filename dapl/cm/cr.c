@@ -13,7 +13,7 @@ static void cr_deliver(struct kdapl_indirect_event *indirect, DAT_EVENT *event)
 
 	atomic_dec(&cr->evd_obj->requests);
 	if (!event) {
-		/* With our reference. The IA's spinlock cannot be taken under the EVD's. */
+		/* The list takes over the event's reference. ia->lock cannot nest in evd->lock. */
 		llist_add(&cr->orphan_link, &ia->orphaned_crs);
 		kdapl_ia_queue_cleanup(ia);
 		return;
@@ -37,7 +37,7 @@ static struct kdapl_cr *cr_alloc(struct kdapl_sp *sp)
 	cr = kdapl_object_alloc(ia, DAT_HANDLE_TYPE_CR, sizeof(*cr), sp->object.creator);
 	if (!cr)
 		return NULL;
-	/* No free withdraws it: a request outlives its service point. */
+	/* No free withdraws the event: a request outlives its service point. */
 	kdapl_indirect_init(&cr->indirect, DAT_HANDLE_NULL, cr_deliver);
 	if (sp->object.type != DAT_HANDLE_TYPE_RSP)
 		cr->sp_handle = sp->object.handle;
@@ -77,10 +77,12 @@ static void cr_attach_ep(struct kdapl_cr *cr, struct kdapl_sp *sp)
 	spin_unlock(&cr->ep->lock);
 }
 
-/* Under the IA's spinlock: gives @conn to @cr and tells the consumer. */
+/* Gives @conn to @cr and tells the consumer. */
 static int cr_publish(struct kdapl_cr *cr, struct kdapl_sp *sp, struct kdapl_conn *conn)
 {
 	struct kdapl_evd *evd;
+
+	lockdep_assert_held(&sp->object.ia->lock);
 
 	if (!sp->evd_obj || kdapl_ia_gone(sp->object.ia))
 		return -ECONNREFUSED;
@@ -135,10 +137,12 @@ static bool cr_is_answered(const struct kdapl_cr *cr)
 	return list_empty(&cr->object.link);
 }
 
-/* Under the IA's spinlock. Its connection has gone elsewhere. */
+/* The caller has rejected cr->conn or passed it on. */
 static void cr_finish(struct kdapl_cr *cr, bool accepted)
 {
 	struct kdapl_ep *ep = cr->ep;
+
+	lockdep_assert_held(&cr->object.ia->lock);
 
 	if (ep && !accepted && ep->state == DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING)
 		kdapl_ep_reject(ep);
@@ -178,7 +182,7 @@ static struct kdapl_cr *cr_first(struct kdapl_ia *ia)
 					object.link);
 }
 
-/* For an IA that gets no more of them */
+/* For an IA that gets no more connection requests */
 void kdapl_cr_reject_all(struct kdapl_ia *ia)
 {
 	struct kdapl_cr *cr;
@@ -192,7 +196,7 @@ void kdapl_cr_reject_all(struct kdapl_ia *ia)
 	} while (cr);
 }
 
-/* The device is going, so no more come. They can still be queried and rejected. */
+/* At a device removal: rejects the peers. The consumer can still query and reject the CRs. */
 void kdapl_cr_hang_up_all(struct kdapl_ia *ia)
 {
 	struct kdapl_conn *conn;

@@ -4,17 +4,17 @@
 
 #include "dapl/cm/sp.h"
 
-/* A connection request. The IA's spinlock guards it. */
+/* A connection request. Guarded by ia->lock. */
 struct kdapl_cr {
 	struct kdapl_object object;
-	/* Holds a reference while it is queued. */
+	/* Holds a reference to the CR while it is queued. */
 	struct kdapl_indirect_event indirect;
-	/* NULL once it is answered, or the device is gone */
+	/* NULL once the CR is answered, or the device is gone */
 	struct kdapl_conn *conn;
 	struct kdapl_ep *ep;
 	/* Where its event is queued */
 	struct kdapl_evd_object *evd_obj;
-	/* If that is dropped, so that nobody will answer it */
+	/* In ia->orphaned_crs if the event is dropped, since nobody will answer the CR then */
 	struct llist_node orphan_link;
 
 	DAT_HANDLE sp_handle;

@@ -26,9 +26,11 @@ struct sp_spec {
 	unsigned long creator;
 };
 
-/* Under the IA's spinlock. The listener is closed later, where sleeping is allowed. */
+/* The listener is closed later, where sleeping is allowed. */
 void kdapl_sp_stop_accepting(struct kdapl_sp *sp)
 {
+	lockdep_assert_held(&sp->object.ia->lock);
+
 	kdapl_unuse(sp->evd_obj);
 	WRITE_ONCE(sp->evd_obj, NULL);
 	if (sp->ep) {
@@ -68,7 +70,7 @@ void kdapl_sp_queue_close(struct kdapl_sp *sp)
 	queue_work(kdapl_cleanup_wq, &sp->close_work);
 }
 
-/* Drops the mutex: closing a listener waits for its handlers. */
+/* Drops ia->mutex: closing a listener waits for its handlers. */
 static void sp_destroy(struct kdapl_sp *sp)
 {
 	kdapl_sp_mark_dying(sp);
@@ -79,11 +81,12 @@ static void sp_destroy(struct kdapl_sp *sp)
 	kdapl_object_remove(&sp->object);
 }
 
-/* Under the mutex */
 struct kdapl_sp *kdapl_sp_find(struct kdapl_ia *ia, DAT_CONN_QUAL qualifier)
 {
 	struct kdapl_sp *sp;
 	int i;
+
+	lockdep_assert_held(&ia->mutex.mutex);
 
 	for (i = 0; i < ARRAY_SIZE(kdapl_sp_types); i++)
 		kdapl_for_each(sp, ia, kdapl_sp_types[i])
@@ -118,7 +121,7 @@ static struct kdapl_sp *sp_get_used_rsp(struct kdapl_ia *ia, u16 port)
 	return NULL;
 }
 
-/* Drops the mutex. A removal waits for us, so writeback may too. */
+/* Drops ia->mutex. A device removal waits for this, and writeback may wait for the removal. */
 static int sp_listen(struct kdapl_sp *sp, const union kdapl_addr *address, u16 port)
 {
 	struct kdapl_ia *ia = sp->object.ia;
@@ -142,8 +145,8 @@ static int sp_listen(struct kdapl_sp *sp, const union kdapl_addr *address, u16 p
 }
 
 /*
- * Requests are refused until here, so a failed call has had none. What was checked
- * before sp_listen() may have changed.
+ * Requests are refused until here, so a create that fails has delivered none.
+ * The checks are repeated, since sp_listen() dropped ia->mutex.
  */
 static DAT_RETURN sp_start_accepting(struct kdapl_sp *sp)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Service points. The IA's spinlock guards them. */
+/* Service points. Guarded by ia->lock. */
 #ifndef KDAPL_DAPL_CM_SP_H
 #define KDAPL_DAPL_CM_SP_H
 

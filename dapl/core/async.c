@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Asynchronous events, and the EVD that several opens of an adapter may share.
- * An object has a place for each kind of event, where one can wait if the EVD is
- * full. Those that follow merge into it.
+ * An object has a struct kdapl_event for each kind of event, which waits in the
+ * backlog if the EVD is full. Later events of that kind merge into it.
  */
 #include "dapl/core/async.h"
 
-/* One for all, since an EVD and the IAs that feed it close in any order */
+/* Global, since an async EVD and the IAs that use it close in any order */
 static DEFINE_SPINLOCK(async_lock);
 
 static bool async_evd_can_serve(const struct kdapl_evd_object *evd_obj, const struct kdapl_ia *ia)
@@ -59,7 +59,7 @@ void kdapl_async_forget(struct kdapl_evd_object *evd_obj)
 {
 	struct kdapl_ia *ia;
 
-	/* First, since the backlog lies in objects that can no longer find it afterwards */
+	/* First: the backlog lies in objects that cannot find the EVD once their IA is detached. */
 	kdapl_evd_clear(&evd_obj->evd);
 	do {
 		spin_lock_irq(&async_lock);
@@ -81,7 +81,7 @@ DAT_EVD_HANDLE kdapl_async_handle(struct kdapl_ia *ia)
 	return handle;
 }
 
-/* Any context, but under no EVD's lock. @place is @object's, for this kind of event. */
+/* Any context, but not under an evd->lock. @event is @object's own, for this kind of event. */
 void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
 		      DAT_EVENT_NUMBER number, DAT_COUNT reason, int err)
 {
@@ -102,12 +102,12 @@ void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
 }
 
 /*
- * Drops the events of an object whose end has begun; it has @count @places. An
- * upcall that already has one is left to kdapl_object_await_upcalls().
+ * Drops the events of a dying object, which has @count @events.
+ * kdapl_object_await_upcalls() waits for an upcall that is already delivering one.
  */
 void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *places, int count)
 {
-	/* With an IA go the events of all its objects. */
+	/* An IA takes the events of all its objects with it. */
 	bool posted = object->type == DAT_HANDLE_TYPE_IA;
 	struct kdapl_evd_object *evd_obj;
 	unsigned long flags;

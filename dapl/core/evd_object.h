@@ -9,15 +9,15 @@
 struct kdapl_evd_object {
 	struct kdapl_object object;
 	DAT_EVD_FLAGS streams;
-	/* The EP queues that feed it, and the way to notify that they agree on */
+	/* The number of EP queues that complete here, and the notification flags that they share */
 	u32 queues;
 	DAT_COMPLETION_FLAGS queue_mode;
 	/* Connection requests among its events */
 	atomic_t requests;
-	/* The IAs whose async EVD it is; async.c's */
+	/* The IAs whose async EVD this is, under async_lock */
 	struct list_head ias;
 	struct kdapl_event async_events[KDAPL_EVD_ERRORS];
-	/* What the running upcall has pinned, under the EVD's lock */
+	/* What the running upcall has pinned, under evd.lock */
 	struct kdapl_object *named;
 	struct kdapl_evd evd;
 };

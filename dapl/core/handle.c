@@ -76,7 +76,7 @@ static u32 handle_take_slot(void)
 	return next_unused < chunk_count * KDAPL_CHUNK_SLOTS ? next_unused++ : 0;
 }
 
-/* Drops the lock meanwhile. */
+/* Drops table_lock to allocate. */
 static bool handle_table_grow(void)
 	__must_hold(&table_lock)
 {

@@ -17,7 +17,7 @@
 #define KDAPL_CHUNK_SLOTS	2048
 #define KDAPL_CHUNKS		(BIT(KDAPL_INDEX_BITS) / KDAPL_CHUNK_SLOTS)
 
-/* The other slots are for those that rest; see kdapl_handle_release(). */
+/* The remaining slots make up for those that are resting; see kdapl_handle_release(). */
 #define KDAPL_MAX_HANDLES	SZ_4M
 /* The low 32 bits of a handle do not come back within this many reservations. */
 #define KDAPL_REUSE_DISTANCE	SZ_256M
@@ -28,12 +28,12 @@ struct kdapl_chunk {
 	struct kdapl_slot {
 		u32 generation;
 		u32 next : KDAPL_INDEX_BITS;
-		/* When it began to rest */
+		/* When the slot began to rest */
 		u32 epoch : 32 - KDAPL_INDEX_BITS;
 	} slots[KDAPL_CHUNK_SLOTS];
 };
 
-/* Never null: those not in use yet are an empty one. A chunk stays until the module goes. */
+/* Never NULL: unused entries point to one empty chunk. Chunks are freed only at unload. */
 extern struct kdapl_chunk *kdapl_handle_chunks[KDAPL_CHUNKS];
 
 void kdapl_handles_init(void);

@@ -33,7 +33,7 @@ struct kdapl_ia {
 	struct kdapl_object object;
 	struct kdapl_hca hca;
 
-	/* See object.h. */
+	/* Held by the calls that sleep; see object.h. */
 	struct kdapl_mutex mutex;
 	/* Calls between kdapl_enter() and kdapl_object_leave() */
 	atomic_t calls;
@@ -50,11 +50,11 @@ struct kdapl_ia {
 	void (*cleanup)(struct kdapl_ia *ia);
 	struct work_struct cleanup_work;
 
-	/* These three are async.c's. */
+	/* These three are under async_lock; see async.c. */
 	struct kdapl_evd_object *async_evd;
 	struct list_head async_link;
 	struct kdapl_event async_events[KDAPL_IA_EVENTS];
-	/* For the upcalls of its owner */
+	/* For the upcalls of the module @owner */
 	struct workqueue_struct *upcall_wq;
 	/* The async EVD, if the open made it */
 	struct kdapl_evd_object *own_evd;
@@ -67,7 +67,7 @@ struct kdapl_ia {
 	DAT_IA_ATTR attr;
 };
 
-/* Under the mutex. CM handlers may add to the list meanwhile. */
+/* Under ia->mutex, or in a close once no call is left. CM handlers may add objects meanwhile. */
 #define kdapl_for_each(pos, ia, type)						\
 	list_for_each_entry_rcu(pos, &(ia)->objects[type], object.link, true)
 
@@ -81,13 +81,13 @@ static inline void kdapl_ia_unlock(struct kdapl_ia *ia)
 	kdapl_mutex_unlock(&ia->mutex);
 }
 
-/* Any context: has a worker call kdapl_ia_cleanup(). */
+/* Any context: makes a worker call kdapl_ia_cleanup(). */
 static inline void kdapl_ia_queue_cleanup(struct kdapl_ia *ia)
 {
 	queue_work(kdapl_cleanup_wq, &ia->cleanup_work);
 }
 
-/* So that objects which the consumer knows to be gone hold up none of its frees */
+/* Destroys rejected EPs and orphaned CRs, so that they hold up none of the consumer's frees. */
 static inline void kdapl_ia_cleanup(struct kdapl_ia *ia)
 {
 	lockdep_assert_held(&ia->mutex.mutex);
@@ -102,7 +102,7 @@ static inline bool kdapl_object_or_ia_dying(const struct kdapl_object *object)
 }
 
 /*
- * For what uses the device without the mutex, such as a connection. A removal or
+ * For a use of the device outside ia->mutex, such as a connection. A removal or
  * a close ends such uses, and waits for their release before it frees anything.
  */
 static inline void kdapl_ia_hold_device(struct kdapl_ia *ia)

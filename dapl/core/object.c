@@ -121,7 +121,10 @@ void kdapl_object_unpin(struct kdapl_object *object, bool may_sleep)
 	object_put_pin(&object->ia->object.upcalls[may_sleep]);
 }
 
-/* Without the mutex, for a dying object. Upcalls that sleep could wait for each other. */
+/*
+ * For a dying object, without ia->mutex. Called from an upcall, it skips the
+ * upcalls that may sleep: two of those could wait for each other.
+ */
 void kdapl_object_await_upcalls(struct kdapl_object *object)
 {
 	atomic_t *atomic = &object->upcalls[false], *sleeping = &object->upcalls[true];
@@ -152,7 +155,7 @@ void *kdapl_object_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 	if (!object)
 		return NULL;
 
-	/* Before the mutex too, which a close holds for long. */
+	/* Checked before taking ia->mutex too, since a close holds that for long. */
 	if (!kdapl_object_or_ia_dying(object)) {
 		kdapl_ia_lock(object->ia);
 		kdapl_ia_cleanup(object->ia);
@@ -167,7 +170,7 @@ void *kdapl_object_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 	return NULL;
 }
 
-/* Undoes kdapl_enter(). Calls have it done on their return, by __free(kdapl_leave). */
+/* Undoes kdapl_enter(). Most calls run it on return, through __free(kdapl_leave). */
 void kdapl_object_leave(struct kdapl_object *object)
 {
 	if (atomic_dec_and_test(&object->ia->calls))

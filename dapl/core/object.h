@@ -3,11 +3,12 @@
  * What every object with a handle has.
  *
  * Calls that may not sleep find their objects under RCU. Calls that sleep hold
- * the IA's mutex, and only a holder destroys anything but a CR. A call lets go of
- * it to wait for a peer, a connection, an upcall or a grace period; a close waits
+ * ia->mutex, and only a holder destroys anything but a CR. A call drops ia->mutex
+ * to wait for a peer, a connection, an upcall or a grace period; a close waits
  * for such calls. The EPs' workers and the CM handlers never take it.
  *
- * Spinlocks nest in this order: IA, EP, async, EVD, queue or SRQ, memory.
+ * Spinlocks nest in this order: ia->lock, ep->lock, async_lock, evd->lock,
+ * queue->lock or srq->lock, memory->lock.
  */
 #ifndef KDAPL_DAPL_CORE_OBJECT_H
 #define KDAPL_DAPL_CORE_OBJECT_H
@@ -32,7 +33,7 @@ struct kdapl_object {
 	struct kdapl_ia *ia;
 	/* Keeps the memory, and that of the IA, but nothing else. */
 	struct kref ref;
-	/* Objects that forbid its free. Negative once that has begun. */
+	/* Objects that forbid its free. Negative once the free has begun. */
 	atomic_t users;
 	atomic64_t consumer_context;
 	/* In the IA's list of its type */
@@ -54,7 +55,6 @@ bool kdapl_object_mark_dying(struct kdapl_object *object, bool force);
 void kdapl_object_pin(struct kdapl_object *object, bool may_sleep);
 void kdapl_object_unpin(struct kdapl_object *object, bool may_sleep);
 void kdapl_object_await_upcalls(struct kdapl_object *object);
-
 void *kdapl_object_enter(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
 void kdapl_object_leave(struct kdapl_object *object);
 void *kdapl_object_find_in(struct kdapl_ia *ia, DAT_HANDLE handle, DAT_HANDLE_TYPE type);
@@ -86,9 +86,9 @@ static inline bool kdapl_object_exists(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 
 /* Under RCU */
 #define kdapl_find(handle, type)	kdapl_object_find(handle, DAT_HANDLE_TYPE_##type)
-/* Under RCU or the mutex of @ia */
+/* Under RCU or ia->mutex */
 #define kdapl_find_in(ia, handle, type)	kdapl_object_find_in(ia, handle, DAT_HANDLE_TYPE_##type)
-/* Returns the object with a reference and its IA's mutex, or NULL. See kdapl_object_leave(). */
+/* Returns the object with a reference and ia->mutex held, or NULL. */
 #define kdapl_enter(handle, type)	kdapl_object_enter(handle, DAT_HANDLE_TYPE_##type)
 DEFINE_FREE(kdapl_leave, void *, if (_T) kdapl_object_leave(_T))
 
@@ -97,7 +97,10 @@ static inline void kdapl_object_get(struct kdapl_object *object)
 	kref_get(&object->ref);
 }
 
-/* Forbids the free of @object. Fails once that has begun, which cannot be under ia->mutex. */
+/*
+ * Forbids the free of @object. Fails once the free has begun, so it cannot fail
+ * for an object that kdapl_find_in() has returned under ia->mutex.
+ */
 static inline bool kdapl_object_use(struct kdapl_object *object)
 {
 	if (!atomic_inc_unless_negative(&object->users))

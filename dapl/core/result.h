@@ -4,7 +4,6 @@
 #define KDAPL_DAPL_CORE_RESULT_H
 
 #include <linux/errno.h>
-#include <linux/rcupdate.h>
 
 #include <dat2/kdat_linux.h>
 

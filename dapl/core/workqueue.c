@@ -6,7 +6,7 @@ struct workqueue_struct *kdapl_wq, *kdapl_cleanup_wq;
 
 int kdapl_workqueues_init(void)
 {
-	/* Two, or the one rescuer could wait for a mutex whose holder waits for that rescuer. */
+	/* With one queue, its rescuer could wait for an ia->mutex whose holder waits for it. */
 	kdapl_wq = alloc_workqueue("kdapl", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!kdapl_wq)
 		return -ENOMEM;

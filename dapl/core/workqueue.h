@@ -4,7 +4,7 @@
 
 #include <linux/workqueue.h>
 
-/* For work that never takes an IA's mutex, and for work that does */
+/* For work that never takes ia->mutex, and for work that does */
 extern struct workqueue_struct *kdapl_wq, *kdapl_cleanup_wq;
 
 int kdapl_workqueues_init(void);

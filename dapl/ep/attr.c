@@ -33,7 +33,7 @@ static const struct {
 	[SOURCE_PORT]		= { DAT_EP_ATTR_SOURCE_PORT, U16_MAX, 0 },
 };
 
-/* For the EVDs that @config already has */
+/* The default depths depend on the EVDs, so set those in @config first. */
 void kdapl_ep_defaults(const struct kdapl_ia *ia, struct kdapl_ep_config *config)
 {
 	const DAT_IA_ATTR *limit = &ia->attr;
@@ -164,7 +164,7 @@ static bool ep_requests_valid(const struct kdapl_ep *ep, const struct kdapl_ep_c
 	       count_within(attr->max_rdma_write_iov, limit->max_iov_segments_per_rdma_write);
 }
 
-/* Counts a queue in, unless the others of that EVD notify in another way. */
+/* Counts one more queue, unless the EVD's other queues have a different notification @mode. */
 static bool evd_add_queue(struct kdapl_evd_object *evd_obj, DAT_COMPLETION_FLAGS mode)
 {
 	if (!evd_obj)
@@ -261,14 +261,14 @@ static bool ep_config_has_evd(const struct kdapl_ep_config *config,
 	return evd == config->recv_evd || evd == config->request_evd || evd == config->connect_evd;
 }
 
-/* Whether events wait for room in @evd in the WQEs, which are about to be replaced */
+/* Whether the backlog of @evd lies partly in the EP's WQEs, which are about to be replaced */
 static bool ep_in_backlog(struct kdapl_ep *ep, const struct kdapl_evd_object *evd)
 {
 	return (evd == ep->config.request_evd && kdapl_queue_in_backlog(&ep->requests)) ||
 	       (evd == ep->config.recv_evd && kdapl_queue_in_backlog(&ep->receives));
 }
 
-/* Drops the lock. With @withdraw, the EP's own events go too. */
+/* Drops ep->lock. With @withdraw, the EP's own events go too. */
 static void ep_sweep_evd(struct kdapl_ep *ep, struct kdapl_evd *evd, bool withdraw)
 	__must_hold(&ep->lock)
 {
@@ -282,8 +282,8 @@ static void ep_sweep_evd(struct kdapl_ep *ep, struct kdapl_evd *evd, bool withdr
 }
 
 /*
- * Drops the EP's events from the EVDs that @config leaves, and from those that
- * cannot hold them. Puts these EVDs into @purged. May drop the lock.
+ * Drops the EP's events from the EVDs that @config leaves, and from those whose backlog
+ * points into the WQEs being replaced. Puts these EVDs into @purged. May drop ep->lock.
  */
 static void ep_purge_evds(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 			  struct kdapl_evd_object *purged[KDAPL_EP_EVDS])
@@ -323,7 +323,7 @@ static void ep_await_upcalls_of_kind(struct kdapl_ep *ep,
 	}
 }
 
-/* A free knows of these upcalls only by the pins of ep_purge_evds(). May drop the IA's mutex. */
+/* A free knows of these upcalls only by the pins of ep_purge_evds(). May drop ia->mutex. */
 static void ep_await_upcalls(struct kdapl_ep *ep, struct kdapl_evd_object *purged[KDAPL_EP_EVDS])
 {
 	if (!memchr_inv(purged, 0, KDAPL_EP_EVDS * sizeof(*purged)))
@@ -355,7 +355,7 @@ static void ep_fail_receives(struct kdapl_ep *ep)
 	kdapl_ep_flush_receives(ep);
 }
 
-/* With the receives shut out: whether the change can be made */
+/* With new receives refused: whether the change can be made */
 static DAT_RETURN ep_check_change(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 				  const struct kdapl_queue_attr *receives, int position)
 {
@@ -403,7 +403,7 @@ static void ep_apply_config(struct kdapl_ep *ep, const struct kdapl_ep_config *c
 
 /*
  * All or nothing, in one of the @allowed_states. The attributes are argument
- * @position of the call. If the EP had EVDs, it may drop the mutex at the end.
+ * @position of the call. If the EP had EVDs, it may drop ia->mutex at the end.
  */
 DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 			      u32 allowed_states, int position)
@@ -453,7 +453,7 @@ DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config 
 
 static void ep_merge_attributes(DAT_EP_ATTR *attr, DAT_EP_PARAM_MASK mask, const DAT_EP_ATTR *from)
 {
-	/* The bits of the mask follow the order of the EPs. */
+	/* The bits of the mask follow the order of the fields. */
 #define MEMBER(name) offsetof(DAT_EP_ATTR, name)
 	static const u8 offsets[] = {
 		MEMBER(service_type), MEMBER(max_message_size), MEMBER(max_rdma_size), MEMBER(qos),

@@ -203,7 +203,7 @@ DAT_RETURN dat_ep_disconnect(DAT_EP_HANDLE ep_handle, DAT_CLOSE_FLAGS how)
 }
 EXPORT_SYMBOL_GPL(dat_ep_disconnect);
 
-/* The QP went with the connection, so there is nothing to sleep for. */
+/* The QP was destroyed with the connection, so this need not sleep. */
 DAT_RETURN dat_ep_reset(DAT_EP_HANDLE ep_handle)
 {
 	guard(rcu)();

@@ -40,7 +40,7 @@ static struct kdapl_ep *ep_alloc(struct kdapl_ia *ia, struct kdapl_srq *srq, uns
 	return ep;
 }
 
-/* For a request; the caller publishes or discards it. Takes no mutex. */
+/* For a connection request, without ia->mutex. The caller publishes or discards the EP. */
 struct kdapl_ep *kdapl_ep_create_tentative(struct kdapl_ia *ia, unsigned long creator)
 {
 	struct kdapl_ep *ep = ep_alloc(ia, NULL, creator);
@@ -188,7 +188,7 @@ static void ep_dismantle(struct kdapl_ep *ep)
 	int count = kdapl_ep_list_evds(&ep->config, evds);
 
 	WARN_ON_ONCE(ep->conn);
-	/* These take the EVDs' locks, under which completions have queued the worker. */
+	/* Completions queue the worker under evd->lock. These take it, before the cancel below. */
 	while (count--)
 		kdapl_ep_withdraw(ep, &evds[count]->evd);
 	kdapl_async_withdraw(&ep->object, ep->async_events, KDAPL_EP_EVENTS);
@@ -212,7 +212,7 @@ static void ep_release(struct kdapl_ep *ep)
 	kdapl_object_put(&ep->object);
 }
 
-/* For a dying EP. May drop the mutex, and waits for no upcall. */
+/* For a dying EP. May drop ia->mutex, and waits for no upcall. */
 void kdapl_ep_destroy(struct kdapl_ep *ep)
 {
 	kdapl_ep_await_teardown(ep);
@@ -220,15 +220,17 @@ void kdapl_ep_destroy(struct kdapl_ep *ep)
 	ep_release(ep);
 }
 
-/* Under the IA's spinlock: ends an EP that the provider made for a request. */
+/* Ends an EP that the provider made for a connection request. */
 void kdapl_ep_reject(struct kdapl_ep *ep)
 {
 	struct kdapl_evd_object *evds[KDAPL_EP_EVDS];
 	int count;
 
+	lockdep_assert_held(&ep->object.ia->lock);
+
 	spin_lock(&ep->lock);
 	ep_mark_dying_locked(ep);
-	/* It never had a connection, and so has no indirect events. */
+	/* The EP never had a connection, and so has no indirect events. */
 	for (count = kdapl_ep_list_evds(&ep->config, evds); count--;)
 		kdapl_ep_withdraw_locked(ep, &evds[count]->evd);
 	ep->rejected = true;
@@ -238,7 +240,7 @@ void kdapl_ep_reject(struct kdapl_ep *ep)
 	kdapl_ia_queue_cleanup(ep->object.ia);
 }
 
-/* They never had a connection, and so have nothing to wait for. */
+/* Rejected EPs never had a connection, and so have nothing to wait for. */
 void kdapl_ep_destroy_rejected(struct kdapl_ia *ia)
 {
 	struct kdapl_ep *ep, *next;
@@ -298,7 +300,7 @@ static u32 ep_wqes_ended(const struct kdapl_ep *ep)
 	return READ_ONCE(ep->requests.tail) + READ_ONCE(ep->receives.tail);
 }
 
-/* Drops the mutex. */
+/* Drops ia->mutex. */
 static void ep_await_events(struct kdapl_ep *ep)
 {
 	struct kdapl_evd_object *evds[KDAPL_EP_EVDS];

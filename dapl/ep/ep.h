@@ -43,14 +43,14 @@ struct kdapl_ep {
 	/* Guards the state, @conn, the addresses and changes of @config. */
 	spinlock_t lock;
 	DAT_EP_STATE state;
-	/* Changes take the IA's mutex too, and need an EP without @conn. */
+	/* Changes take ia->mutex too, and need an EP without @conn. */
 	struct kdapl_ep_config config;
-	/* dat_ep_modify() is removing its old events, so it must make no new ones. */
+	/* dat_ep_modify() is removing the EP's old events, so the EP must make no new ones. */
 	bool purging;
-	/* The provider made it, and its request has been rejected. */
+	/* The provider made the EP, and its connection request has been rejected. */
 	bool rejected;
 	struct llist_node rejected_link;
-	/* In its PZ's list, under the IA's mutex */
+	/* In its PZ's list, under ia->mutex */
 	struct list_head pz_link;
 	/* One for each distinct EVD. They are given out under @lock. */
 	struct kdapl_producer producers[KDAPL_EP_EVDS];
@@ -82,7 +82,7 @@ void kdapl_ep_destroy(struct kdapl_ep *ep);
 void kdapl_ep_reject(struct kdapl_ep *ep);
 void kdapl_ep_destroy_rejected(struct kdapl_ia *ia);
 
-/* As uDAPL maps them */
+/* Maps a qualifier to an IP port as uDAPL does. */
 static inline u16 kdapl_qualifier_port(DAT_CONN_QUAL qualifier)
 {
 	return qualifier <= U16_MAX ? qualifier : 33534 + do_div(qualifier, 32001);

@@ -11,7 +11,7 @@ struct kdapl_producer *kdapl_ep_withdraw_locked(struct kdapl_ep *ep, struct kdap
 void kdapl_ep_withdraw(struct kdapl_ep *ep, struct kdapl_evd *evd);
 void kdapl_ep_report_watermark(struct kdapl_ep *ep);
 
-/* NULL if @ep does not feed @evd, or has withdrawn its events */
+/* NULL if @ep does not use @evd, or has withdrawn its events from it */
 static inline struct kdapl_producer *kdapl_ep_producer(struct kdapl_ep *ep,
 						       const struct kdapl_evd *evd)
 {

@@ -2,8 +2,7 @@
 #ifndef KDAPL_DAPL_EP_SIW_FIRST_MESSAGE_H
 #define KDAPL_DAPL_EP_SIW_FIRST_MESSAGE_H
 
-#include "dapl/queue/queue.h"
-#include "openib/conn.h"
+#include <linux/types.h>
 
 struct kdapl_siw_followup {
 	/* Empty Writes that may still be sent, and when the next is due */

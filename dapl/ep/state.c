@@ -98,9 +98,11 @@ void kdapl_ep_move_to(struct kdapl_ep *ep, DAT_EP_STATE state)
 	WARN_ON_ONCE(kdapl_ep_set_state(ep, state));
 }
 
-/* Under the IA's spinlock: an RSP or its request lets go of the consumer's EP. */
+/* An RSP or its connection request releases the consumer's EP. */
 void kdapl_ep_unreserve(struct kdapl_ep *ep)
 {
+	lockdep_assert_held(&ep->object.ia->lock);
+
 	spin_lock(&ep->lock);
 	if (ep->state != DISCONNECTED)
 		kdapl_ep_move_to(ep, UNCONNECTED);
@@ -141,7 +143,7 @@ static void ep_conn_changed(void *inbox)
 	kdapl_inbox_kick(inbox);
 }
 
-/* Hands @conn to the worker. On a failure it is unchanged. */
+/* Hands @conn to the worker. On a failure @conn is unchanged. */
 DAT_RETURN kdapl_ep_begin(struct kdapl_ep *ep, DAT_EP_STATE state, struct kdapl_conn *conn,
 			  const void *data, u8 size)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The worker that takes an EP's connection from its start to its end; state.h has the steps.
- * Everybody else only posts to the EP's inbox, so nothing here races with itself. It never
- * waits for the peer or the consumer. tests/model/teardown.pml restates it, and those who
- * wait for it, for Spin; change the two together.
+ * The worker that takes an EP's connection from its start to its end; state.h has the
+ * steps. Everybody else only posts to the EP's inbox, so nothing here races with
+ * itself. The worker never waits for the peer or the consumer. tests/model/teardown.pml
+ * restates the worker and its waiters for Spin; change the two together.
  */
 #include <linux/delay.h>
 #include <linux/sched/mm.h>
@@ -261,7 +261,7 @@ static void ep_await_flush(struct kdapl_ep *ep)
 	}
 }
 
-/* @told is what the CM had said before the teardown, if anything. */
+/* @cm_end is what the CM had said before the teardown, if anything. */
 static struct kdapl_conn_end ep_choose_end(struct kdapl_ep *ep, struct kdapl_conn_end told,
 					   bool graceful)
 {
@@ -316,7 +316,7 @@ static void ep_tear_down(struct kdapl_ep *ep)
 	if (qp_failed && indirect->what.event == DAT_CONNECTION_EVENT_BROKEN)
 		kdapl_async_post(&ep->object, &ep->async_events[KDAPL_EP_BROKEN],
 				 DAT_ASYNC_ERROR_EP_BROKEN, DAT_EP_OTHER_ERROR, indirect->what.err);
-	/* In one piece, so that whoever sees a flush finds the EP disconnected */
+	/* In one hold of ep->lock, so that whoever sees a flush finds the EP disconnected */
 	spin_lock_irq(&ep->lock);
 	ep->conn = NULL;
 	kfree(ep->first_event);
@@ -385,7 +385,7 @@ static bool ep_is_quiescent(struct kdapl_ep *ep)
 }
 
 /*
- * Drops the IA's mutex if it has to wait. flush_work() would not do: it misses an
+ * Drops ia->mutex if it has to wait. flush_work() would not do: it misses an
  * item that another CPU has marked as pending, but not yet linked.
  */
 void kdapl_ep_await_teardown(struct kdapl_ep *ep)

@@ -20,7 +20,7 @@ static void ia_cleanup(struct kdapl_ia *ia)
 	kdapl_ep_destroy_rejected(ia);
 }
 
-/* A rejected EP is still in the IA's list, so no walk of that may start without this. */
+/* A rejected EP is still in ia->objects, so use this before any walk of the EPs. */
 static void ia_lock_and_cleanup(struct kdapl_ia *ia)
 {
 	kdapl_ia_lock(ia);
@@ -41,7 +41,7 @@ void kdapl_ia_init_teardown(struct kdapl_ia *ia)
 	INIT_WORK(&ia->cleanup_work, ia_cleanup_work);
 }
 
-/* Without the mutex: until the connections have ended and the listeners are closed */
+/* Without ia->mutex: waits until the connections have ended and the listeners are closed */
 static void ia_await_device_holds(struct kdapl_ia *ia)
 {
 	wait_var_event(&ia->device_holds, !atomic_read_acquire(&ia->device_holds));
@@ -65,7 +65,7 @@ void kdapl_ia_removing(struct kdapl_hca *hca)
 	kdapl_ia_unlock(ia);
 }
 
-/* Each goes to the end of the list, which may change while the mutex is dropped. */
+/* Each PZ moves to the end of the list, which may change while ia->mutex is dropped. */
 static void ia_close_pds(struct kdapl_ia *ia)
 {
 	struct kdapl_object *object;
@@ -82,7 +82,7 @@ static void ia_close_pds(struct kdapl_ia *ia)
 	}
 }
 
-/* Lets go of the device, and leaves every handle valid. */
+/* Releases the device, and leaves every handle valid. */
 void kdapl_ia_removed(struct kdapl_hca *hca)
 {
 	struct kdapl_ia *ia = container_of(hca, struct kdapl_ia, hca);
@@ -139,7 +139,7 @@ static bool ia_has_objects(struct kdapl_ia *ia, bool abandon)
 	int type;
 
 	for (type = 0; type < KDAPL_HANDLE_TYPES; type++) {
-		/* The only list that loses objects without the mutex; nobody must free them. */
+		/* CRs leave their list without ia->mutex, and the consumer need not free them. */
 		if (type == DAT_HANDLE_TYPE_CR)
 			continue;
 		list_for_each_entry_rcu(object, &ia->objects[type], link, true) {
@@ -154,7 +154,7 @@ static bool ia_has_objects(struct kdapl_ia *ia, bool abandon)
 	return found;
 }
 
-/* Afterwards no sleeping call and no upcall has to do with @ia. Drops the mutex. */
+/* Afterwards no sleeping call and no upcall uses @ia. Drops ia->mutex. */
 static void ia_quiesce(struct kdapl_ia *ia)
 {
 	struct kdapl_evd_object *evd_obj;
@@ -165,7 +165,7 @@ static void ia_quiesce(struct kdapl_ia *ia)
 		kdapl_evd_close(&evd_obj->evd);
 	kdapl_ia_unlock(ia);
 
-	/* Only those calls could change the list of EVDs. */
+	/* Only calls that sleep could change the list of EVDs. */
 	wait_var_event(&ia->calls, !atomic_read_acquire(&ia->calls));
 	kdapl_for_each(evd_obj, ia, DAT_HANDLE_TYPE_EVD)
 		kdapl_evd_wait_upcall(&evd_obj->evd);
@@ -175,7 +175,7 @@ static void ia_quiesce(struct kdapl_ia *ia)
 	ia_lock_and_cleanup(ia);
 }
 
-/* All at once, so that they share one wait. Drops the mutex. */
+/* Ends all connections at once, so that they share one wait. Drops ia->mutex. */
 static void ia_end_connections(struct kdapl_ia *ia)
 {
 	struct kdapl_sp *sp;
@@ -195,7 +195,7 @@ static void ia_end_connections(struct kdapl_ia *ia)
 	ia_lock_and_cleanup(ia);
 }
 
-/* Service points, EPs and SRQs. May drop the mutex. */
+/* Service points, EPs and SRQs. May drop ia->mutex. */
 static void ia_destroy_endpoints(struct kdapl_ia *ia)
 {
 	struct kdapl_object *object;
@@ -216,7 +216,7 @@ static void ia_destroy_endpoints(struct kdapl_ia *ia)
 	}
 }
 
-/* Drops the mutex. */
+/* Drops ia->mutex. */
 static void ia_destroy_memory_and_evds(struct kdapl_ia *ia)
 {
 	struct kdapl_evd_object *evd_obj;
@@ -253,7 +253,7 @@ static void ia_destroy_memory_and_evds(struct kdapl_ia *ia)
 		kdapl_pz_destroy(container_of(object, struct kdapl_pz, object));
 }
 
-/* Called with the mutex, which it releases. The caller is not among @ia->calls. */
+/* Called with ia->mutex, which it releases. The caller is not among @ia->calls. */
 void kdapl_ia_destroy(struct kdapl_ia *ia)
 {
 	ia_quiesce(ia);
@@ -264,7 +264,7 @@ void kdapl_ia_destroy(struct kdapl_ia *ia)
 	kdapl_ia_unlock(ia);
 
 	cancel_work_sync(&ia->cleanup_work);
-	/* This waits for a removal, which needs the mutex. */
+	/* This waits for a removal, which needs ia->mutex. */
 	kdapl_hca_close(&ia->hca);
 	kdapl_object_put(&ia->object);
 }

@@ -203,7 +203,7 @@ DAT_RETURN dat_evd_kcreate_ex(DAT_IA_HANDLE ia_handle, DAT_COUNT min_qlen,
 EXPORT_SYMBOL_GPL(dat_evd_kcreate_ex);
 
 /*
- * Without the mutex, for a dying EVD whose last upcall has returned. Wait a
+ * Without ia->mutex, for a dying EVD whose last upcall has returned. Wait a
  * grace period, then call kdapl_evd_destroy().
  */
 void kdapl_evd_stop(struct kdapl_evd_object *evd_obj)
@@ -297,7 +297,7 @@ DAT_RETURN dat_evd_modify_upcall(DAT_EVD_HANDLE evd_handle, DAT_UPCALL_POLICY up
 	if (ret || upcall_policy != DAT_UPCALL_TEARDOWN)
 		return kdapl_result(ret);
 
-	/* If it has been freed meanwhile, that has done the waiting. */
+	/* If the EVD has been freed meanwhile, dat_evd_free() has done the waiting. */
 	evd_obj = kdapl_object_get_by_handle(evd_handle, DAT_HANDLE_TYPE_EVD);
 	if (evd_obj) {
 		kdapl_evd_wait_upcall(&evd_obj->evd);

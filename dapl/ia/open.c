@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Listing and opening adapters. */
 #include <linux/kallsyms.h>
-#include <linux/slab.h>
 
 #include "cno/workqueue.h"
 #include "dapl/core/async.h"
@@ -154,7 +153,7 @@ static DAT_RETURN ia_complete_open(struct kdapl_ia *ia, DAT_COUNT length, DAT_EV
 	return DAT_SUCCESS;
 }
 
-/* The three are the call's arguments from number @position on. */
+/* @length, @async_evd and @handle are the call's arguments from number @position on. */
 static DAT_RETURN ia_check_open(DAT_COUNT length, const DAT_EVD_HANDLE *async_evd,
 				const DAT_IA_HANDLE *handle, int position)
 {

@@ -45,7 +45,7 @@ static void ia_describe_provider(const struct kdapl_ia *ia, DAT_PROVIDER_ATTR *a
 	attr->dat_qos_supported = DAT_QOS_BEST_EFFORT;
 	attr->completion_flags_supported = COMPLETION_FLAGS;
 	attr->is_thread_safe = DAT_TRUE;
-	/* The least of all messages on all transports */
+	/* The smallest limit of all CM messages on all transports */
 	attr->max_private_data_size = KDAPL_IB_CONNECT_DATA;
 	attr->ep_creator = DAT_PSP_CREATES_EP_IFASKED;
 	attr->upcall_policy = DAT_UPCALL_MANY;

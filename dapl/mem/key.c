@@ -53,9 +53,9 @@ DAT_RETURN kdapl_key_create(struct kdapl_key *key, u32 max_pages)
 }
 
 /*
- * Deregisters the MR; with a @serial, only if a peer has not ended that binding meanwhile.
- * Returns true if a peer could reach memory through the key. That holds until somebody has
- * passed kdapl_mr_barrier(), also if the MR was taken away before.
+ * Deregisters the MR; with a @serial, only if a peer has not ended that binding
+ * meanwhile. Returns true if a peer could reach memory through the key. The caller
+ * must then call kdapl_mr_barrier(), even if somebody else had deregistered the MR.
  */
 bool kdapl_key_drop_mr(struct kdapl_key *key, const u32 *serial)
 {
@@ -77,27 +77,21 @@ bool kdapl_key_drop_mr(struct kdapl_key *key, const u32 *serial)
 	return reachable;
 }
 
-static void pz_realloc_mrs(struct kdapl_pz *pz)
+void kdapl_keys_realloc_work(struct work_struct *work)
 {
+	struct kdapl_pz *pz = container_of(to_delayed_work(work), struct kdapl_pz, realloc_work);
 	struct kdapl_key *key, *next;
 
+	kdapl_mutex_lock(&pz->key_mutex);
 	list_for_each_entry_safe(key, next, &pz->keys_without_mr, link) {
 		int err = key_alloc_mr(key);
 
 		if (err && err != -ENODEV) {
 			queue_delayed_work(kdapl_wq, &pz->realloc_work, REALLOC_INTERVAL);
-			return;
+			break;
 		}
 		list_del_init(&key->link);
 	}
-}
-
-void kdapl_keys_realloc_work(struct work_struct *work)
-{
-	struct kdapl_pz *pz = container_of(to_delayed_work(work), struct kdapl_pz, realloc_work);
-
-	kdapl_mutex_lock(&pz->key_mutex);
-	pz_realloc_mrs(pz);
 	kdapl_mutex_unlock(&pz->key_mutex);
 }
 
@@ -138,7 +132,7 @@ void kdapl_key_invalidated(struct kdapl_pz *pz, u32 rkey)
 	key = kdapl_key_find(pz, rkey);
 	if (key) {
 		spin_lock(&key->memory->lock);
-		/* Without an MR it is in the hands of a repair or a free. */
+		/* A key without an MR belongs to kdapl_keys_repair() or to a free. */
 		if (key->rkey == rkey && key->reg_posted && key->mr.mr)
 			kdapl_key_release(key);
 		spin_unlock(&key->memory->lock);
@@ -146,7 +140,7 @@ void kdapl_key_invalidated(struct kdapl_pz *pz, u32 rkey)
 	rcu_read_unlock();
 }
 
-/* For a key that has lost its MR, once no peer can reach memory through that */
+/* For a key that has lost its MR, once no peer can reach memory through the old MR */
 void kdapl_key_replace_mr(struct kdapl_key *key)
 {
 	struct kdapl_pz *pz = key->memory->pz;

@@ -10,7 +10,7 @@
  *     @reg_posted is set when the device gets that request. From then on a peer may
  *     reach the memory, whatever becomes of the completion.
  * (2) An invalidation is posted. New posts can no longer name the binding.
- * (3) It has completed, and kdapl_key_release() unmaps the memory.
+ * (3) The invalidation has completed, and kdapl_key_release() unmaps the memory.
  * (4) A peer's Send has invalidated the key, or its registration has failed.
  *
  * If the WQE of (1) or (2) is flushed while @reg_posted is set, nobody knows the MR's
@@ -31,7 +31,7 @@ enum kdapl_key_state {
 	KDAPL_KEY_REVOKING,
 };
 
-/* An MR and its present use. Guarded by the lock of its memory object. */
+/* An MR and its present use. Guarded by @memory->lock. */
 struct kdapl_key {
 	struct kdapl_memory *memory;
 	struct kdapl_mr mr;
@@ -45,7 +45,7 @@ struct kdapl_key {
 	bool reg_posted;
 	/* For an RMR: the LMR whose mapping it covers */
 	struct kdapl_memory *lmr;
-	/* Under the PZ's key_mutex, while it has no MR */
+	/* In pz->keys_without_mr, under pz->key_mutex */
 	struct list_head link;
 };
 

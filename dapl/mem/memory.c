@@ -16,7 +16,7 @@ struct kdapl_memory *kdapl_memory_alloc(struct kdapl_ia *ia, struct kdapl_pz *pz
 	spin_lock_init(&memory->lock);
 	seqcount_spinlock_init(&memory->seq, &memory->lock);
 	memory->kind = kind;
-	/* Only a close frees it, so its users need no record. */
+	/* Only dat_ia_close() frees the reserved LMR, so its users need not be tracked. */
 	memory->many_users = kind == KDAPL_LMR_RESERVED;
 	memory->pz = pz;
 	kdapl_use(pz);
@@ -28,7 +28,7 @@ struct kdapl_memory *kdapl_memory_alloc(struct kdapl_ia *ia, struct kdapl_pz *pz
 	return memory;
 }
 
-/* Under RCU and the lock of a queue of @ep, before a post looks at the binding */
+/* Under RCU and a queue->lock of @ep, before a post looks at the binding */
 void kdapl_memory_add_user(struct kdapl_memory *memory, DAT_EP_HANDLE ep)
 {
 	DAT_EP_HANDLE *user, *vacant = NULL;
@@ -51,7 +51,7 @@ void kdapl_memory_add_user(struct kdapl_memory *memory, DAT_EP_HANDLE ep)
 	spin_unlock(&memory->lock);
 }
 
-/* From here on no post can name it. Completions still find it, to sync. */
+/* From here on no post can name @memory. Completions still find it for their DMA syncs. */
 bool kdapl_memory_mark_dying(struct kdapl_memory *memory, bool force)
 {
 	bool marked;
@@ -81,7 +81,7 @@ bool kdapl_memory_revoke(struct kdapl_memory *memory)
 	return reachable;
 }
 
-/* For revoked memory */
+/* Call kdapl_memory_revoke() first. */
 void kdapl_memory_unmap(struct kdapl_memory *memory)
 {
 	int i;
@@ -95,7 +95,7 @@ void kdapl_memory_unmap(struct kdapl_memory *memory)
 	spin_unlock_irq(&memory->lock);
 }
 
-/* For revoked memory, published or not */
+/* @memory, published or not, must have no MRs left. */
 void kdapl_memory_destroy(struct kdapl_memory *memory)
 {
 	int i;

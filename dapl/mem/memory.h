@@ -24,10 +24,10 @@ enum kdapl_memory_kind {
 
 struct kdapl_memory {
 	struct kdapl_object object;
-	/* Posts read the binding without the lock. */
+	/* Posts read @binding without @lock. */
 	seqcount_spinlock_t seq;
 	struct kdapl_binding binding;
-	/* The EPs that have posted it, which its free visits; if many, it visits all. */
+	/* The free visits the EPs in @users, or with @many_users all EPs of the PZ. */
 	bool many_users;
 	DAT_EP_HANDLE users[KDAPL_MEMORY_USERS];
 	/* Guards the keys and all that changes with a binding. */

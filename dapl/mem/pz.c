@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Protection PZs. */
+/* Protection zones (PZs). */
 #include "dapl/mem/key.h"
 #include "dapl/mem/pz.h"
 #include "openib/loopback.h"
@@ -36,7 +36,7 @@ DAT_RETURN dat_pz_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE *handle)
 }
 EXPORT_SYMBOL_GPL(dat_pz_create);
 
-/* For when its connections have ended and its keys are revoked. Returns the PD, if any. */
+/* The PZ's connections must have ended, and its keys be revoked. Returns the PD, if any. */
 struct kdapl_pd *kdapl_pz_leave_device(struct kdapl_pz *pz)
 {
 	struct kdapl_pd *pd = pz->pd;
@@ -46,7 +46,7 @@ struct kdapl_pd *kdapl_pz_leave_device(struct kdapl_pz *pz)
 	return pd;
 }
 
-/* Drops the mutex, since a PD may have a connection to itself. */
+/* Drops ia->mutex, since a PD may have a connection to itself. */
 void kdapl_pz_close_pd(struct kdapl_ia *ia, struct kdapl_pd *pd)
 {
 	kdapl_ia_unlock(ia);
@@ -55,7 +55,7 @@ void kdapl_pz_close_pd(struct kdapl_ia *ia, struct kdapl_pd *pd)
 	kdapl_ia_lock(ia);
 }
 
-/* Drops the mutex. */
+/* Drops ia->mutex. */
 void kdapl_pz_destroy(struct kdapl_pz *pz)
 {
 	struct kdapl_pd *pd = kdapl_pz_leave_device(pz);

@@ -10,7 +10,7 @@ struct kdapl_pz {
 	/* NULL once the device is gone */
 	struct kdapl_pd *pd;
 	u32 local_key;
-	/* Under the IA's mutex */
+	/* Under ia->mutex */
 	struct list_head eps;
 
 	/* Serialises the making and freeing of MRs, which EP workers do too. */

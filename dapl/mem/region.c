@@ -183,8 +183,8 @@ DAT_RETURN kdapl_check_mem_type(DAT_MEM_TYPE type)
 }
 
 /*
- * Sets the size and address of @region, and fills its list if that has room.
- * @keyed says that it will get an MR in any case. Never sleeps.
+ * Sets the size and address of @region, and fills region->sgl as far as it has
+ * room. @keyed says that the region will get an MR in any case. Never sleeps.
  */
 DAT_RETURN kdapl_region_describe(struct kdapl_region *region, struct kdapl_ia *ia,
 				 DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description,
@@ -194,7 +194,7 @@ DAT_RETURN kdapl_region_describe(struct kdapl_region *region, struct kdapl_ia *i
 		.region = region,
 		.max_segment = max_t(u32, ia->hca.limits.max_segment_size & PAGE_MASK, PAGE_SIZE),
 	};
-	/* A bounce buffer keeps the offset in the page, as an MR needs, only so. */
+	/* Only for whole pages does a bounce buffer keep the offset in the page, as an MR needs. */
 	bool whole_pages = ia->hca.need_sync && keyed;
 
 	region->nents = 0;

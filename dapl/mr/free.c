@@ -20,7 +20,7 @@ static int ep_uses_memory(struct kdapl_ep *ep, const struct kdapl_memory *memory
 	       kdapl_queue_uses(&ep->receives, memory, only_unreported);
 }
 
-/* As a device would that met a dead key */
+/* Fails the work on @memory as a device would on meeting an invalid key. */
 static void ep_fail_memory_users(struct kdapl_ep *ep, const struct kdapl_memory *memory)
 {
 	DAT_LMR_CONTEXT context = kdapl_handle_context(memory->object.handle);
@@ -64,7 +64,7 @@ static bool memory_abort_user(struct kdapl_ep *ep, const struct kdapl_memory *me
 	return true;
 }
 
-/* An EP whose free has begun still counts. The IA's mutex keeps it. */
+/* An EP whose free has begun still counts. ia->mutex keeps it from being destroyed. */
 static struct kdapl_ep *memory_user_ep(const struct kdapl_memory *memory, DAT_EP_HANDLE handle)
 {
 	struct kdapl_ep *ep;
@@ -101,8 +101,8 @@ static bool memory_try_abort_users(struct kdapl_memory *memory, bool late)
 }
 
 /*
- * Ends all work on dying @memory, with one deadline for all peers. A post checks
- * the binding under its queue's lock, so none is missed. Drops the IA's mutex.
+ * Ends all work on dying @memory, with one deadline for all peers. A post
+ * checks the binding under queue->lock, so no post is missed. Drops ia->mutex.
  */
 static void memory_abort_users(struct kdapl_memory *memory)
 {

@@ -63,7 +63,7 @@ static DAT_RETURN lmr_map_region(struct kdapl_memory *lmr, bool keyed)
 	struct kdapl_ia *ia = lmr->object.ia;
 	DAT_RETURN ret;
 
-	/* Before reading a list that long */
+	/* Checked early, to avoid walking a list that is far too long. */
 	if (keyed && lmr->type != DAT_MEM_TYPE_LMR && !lmr_fits_key(ia, 0, lmr->described_length))
 		return FAILURE(LENGTH_ERROR);
 
@@ -85,7 +85,7 @@ static DAT_RETURN lmr_map_region(struct kdapl_memory *lmr, bool keyed)
 	return DAT_SUCCESS;
 }
 
-/* Drops the mutex. A removal waits for us, so writeback may too. */
+/* Drops ia->mutex. A device removal waits for this, and writeback may wait for the removal. */
 static int lmr_register_key(struct kdapl_key *key)
 {
 	struct kdapl_ia *ia = key->memory->object.ia;
@@ -226,7 +226,7 @@ static DAT_RETURN lmr_create(struct kdapl_ia *ia, DAT_LMR_PARAM *param, DAT_LMR_
 	lmr->asked_privileges = param->mem_priv;
 	lmr->va_type = param->va_type;
 
-	/* Until it is published, a removal could not find it. */
+	/* A device removal cannot find the LMR until it is published. */
 	kdapl_ia_hold_device(ia);
 	ret = lmr_setup(lmr);
 	if (ret) {

@@ -6,7 +6,7 @@
 #include "dapl/ep/ep.h"
 #include "dapl/queue/post.h"
 
-/* Under RCU. An EP that has lost its connection has lost its claim too. */
+/* Under RCU: whether the binding is scoped to an EP that is still connected */
 static inline bool kdapl_key_is_claimed(const struct kdapl_memory *memory)
 {
 	struct kdapl_ep *owner = kdapl_find(memory->binding.scope, EP);
@@ -33,7 +33,7 @@ static __always_inline void kdapl_queue_add_key(struct kdapl_queue *queue, struc
 		wqe->event.entry.length = 0;
 		wqe->event.entry.key = 0;
 	}
-	/* Even a suppressed invalidation: the key is useless until we know of it. */
+	/* Even a suppressed invalidation: the key cannot be bound again until its completion. */
 	if (!(flags & KDAPL_HIDDEN) &&
 	    (action == KDAPL_KEY_INVALIDATE || !(flags & KDAPL_SUPPRESS)))
 		flags |= KDAPL_SIGNALLED;
@@ -42,10 +42,13 @@ static __always_inline void kdapl_queue_add_key(struct kdapl_queue *queue, struc
 	kdapl_queue_add(queue, wqe, queue->head, op, cookie, flags, 0);
 }
 
-/* Under queue->lock and memory->lock: whether @queue may work on the keys of @memory */
+/* Whether @queue may work on the keys of @memory */
 static inline DAT_RETURN kdapl_key_check_queue(struct kdapl_memory *memory,
 					       struct kdapl_queue *queue)
 {
+	lockdep_assert_held(&queue->lock);
+	lockdep_assert_held(&memory->lock);
+
 	if (unlikely(kdapl_object_dying(&memory->object)))
 		return memory->kind == KDAPL_RMR ? BAD_HANDLE(RMR) : BAD_HANDLE(LMR);
 	if (unlikely(memory->pz != queue->attr.pz))
@@ -53,7 +56,7 @@ static inline DAT_RETURN kdapl_key_check_queue(struct kdapl_memory *memory,
 	if (memory->ep_scope && unlikely(memory->binding.scope != queue->ep_handle) &&
 	    kdapl_key_is_claimed(memory))
 		return FAILURE(PROTECTION_VIOLATION);
-	/* Two queues have no order, and one's repair would free the other's MR. */
+	/* Queues are not ordered, and kdapl_keys_repair() of one would free the other's MR. */
 	if (unlikely(memory->pending && memory->queue != queue)) {
 		kdapl_inbox_post(memory->queue->inbox, KDAPL_INBOX_FORCE_COMPLETION);
 		return BAD_STATE(LMR_IN_USE);

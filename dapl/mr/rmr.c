@@ -96,7 +96,7 @@ DAT_RETURN dat_rmr_query(DAT_RMR_HANDLE rmr_handle, DAT_RMR_PARAM_MASK mask, DAT
 }
 EXPORT_SYMBOL_GPL(dat_rmr_query);
 
-/* The LMR is in use, so its binding and mapping stand still. */
+/* The LMR is in use, so its binding and mapping cannot change. */
 static DAT_RETURN rmr_cut_window(const struct bind_request *request, struct kdapl_key *key,
 				 u64 address)
 {
@@ -202,7 +202,7 @@ static DAT_RETURN rmr_check_bind(struct bind_request *request, DAT_LMR_HANDLE lm
 		lmr = kdapl_find_in(request->rmr->object.ia, lmr_handle, LMR);
 		if (lmr && lmr->kind == KDAPL_LMR_RESERVED)
 			return FAILURE(RESERVED_LMR);
-		/* A fast registration could end beneath it. */
+		/* A fast registration could end while the RMR is bound to it. */
 		if (!lmr || lmr->kind != KDAPL_LMR_PLAIN)
 			return BAD_HANDLE(LMR);
 		if (window->lmr_context != kdapl_handle_context(lmr_handle))

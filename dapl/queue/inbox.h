@@ -14,7 +14,7 @@ enum kdapl_inbox_event {
 	KDAPL_INBOX_CQE_FAILED,
 	/* A receive has completed before the connection was reported. */
 	KDAPL_INBOX_DATA_ARRIVED,
-	/* Somebody waits for an unsignalled request to end. */
+	/* kdapl_key_check_queue() wants an unsignalled request to end. */
 	KDAPL_INBOX_FORCE_COMPLETION,
 	KDAPL_INBOX_CLOSE_GRACEFULLY,
 };

@@ -22,7 +22,7 @@ void kdapl_key_wqe_ended(struct kdapl_wqe *wqe)
 	struct kdapl_key *key = wqe->key;
 	struct kdapl_memory *memory = key->memory;
 
-	/* kdapl_memory_free() takes this lock after it has seen nothing pending. */
+	/* kdapl_memory_free() takes memory->lock after it has seen nothing pending. */
 	spin_lock(&memory->lock);
 	if (wqe->serial == key->serial && key->state != KDAPL_KEY_FREE &&
 	    (wqe->action == KDAPL_KEY_INVALIDATE ||
@@ -70,9 +70,9 @@ static struct kdapl_pz *queue_get_pz(struct kdapl_queue *queue, u32 *first, u32 
 }
 
 /*
- * From the EP's worker, while it has no QP: replaces the MRs that its WQEs
- * leave in doubt, so that all of them can end. Freeing a key takes pz->key_mutex too,
- * so one that is found under it stays.
+ * From the EP's worker, while the EP has no QP: replaces the MRs that the WQEs
+ * leave in doubt, so that all of them can end. Freeing a key takes
+ * pz->key_mutex too, so a key that is found under that mutex stays.
  */
 void kdapl_keys_repair(struct kdapl_queue *queue)
 {

@@ -88,7 +88,7 @@ u32 kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd)
 	return count;
 }
 
-/* Moves the held WQEs, which must fit. @attr returns the old one. */
+/* Moves the held WQEs, which must fit. @attr returns the old attributes. */
 void kdapl_queue_resize(struct kdapl_queue *queue, struct kdapl_queue_attr *attr)
 {
 	u32 index;
@@ -96,7 +96,7 @@ void kdapl_queue_resize(struct kdapl_queue *queue, struct kdapl_queue_attr *attr
 	lockdep_assert_held(&queue->lock);
 
 	swap(queue->attr, *attr);
-	/* The PZ may be another. */
+	/* The cached binding was checked against the old PZ. */
 	queue->cached_lmr = KDAPL_NO_LMR;
 	for (index = queue->tail; index != queue->head; index++) {
 		struct kdapl_wqe *from = attr->wqes + (index & attr->mask) * attr->stride;
@@ -121,7 +121,7 @@ void kdapl_queue_mark_for_flush(struct kdapl_queue *queue)
 	queue->nr_to_flush = queue->head - queue->tail;
 }
 
-/* Under the EP's lock. A @context of 0 names no LMR. */
+/* Under ep->lock. A @context of 0 names no LMR. */
 void kdapl_queue_set_freed_lmr(struct kdapl_queue *queue, DAT_LMR_CONTEXT context)
 {
 	spin_lock(&queue->lock);
@@ -163,7 +163,7 @@ void kdapl_queue_set_qp(struct kdapl_queue *queue, struct ib_qp *qp)
 	queue_update_routine_ops(queue);
 }
 
-/* Under the EP's lock */
+/* Under ep->lock */
 void kdapl_queue_set_mode(struct kdapl_queue *queue, DAT_RETURN post_error, bool flushing)
 {
 	spin_lock(&queue->lock);

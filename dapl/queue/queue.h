@@ -7,16 +7,16 @@
  *
  *   tail <= completed_end <= posted <= head <= tail + attr.depth
  *
- * tail		  The oldest WQE that has not ended. Written under the EVD's lock; posts
- *		  read it without, to find room.
- * completed_end  One past the newest WQE that a completion has covered. Under the EVD's
- *		  lock, and valid only with KDAPL_SLOW_AHEAD; otherwise it equals tail.
+ * tail		  The oldest WQE that has not ended. Written under evd->lock; posts read it
+ *		  locklessly, to find room.
+ * completed_end  One past the newest WQE that a completion has covered. Under evd->lock,
+ *		  and valid only with KDAPL_SLOW_AHEAD; otherwise it equals tail.
  * posted	  One past the newest WQE that the device has. Under queue->lock. Those from
  *		  here on are deferred, fenced, or waiting for a QP.
  * head		  Where the next post goes. Under queue->lock.
  *
  * Without a QP, nr_to_flush counts the WQEs from tail on that only wait for their flush.
- * It is raised under queue->lock and lowered under both. The EVD's lock is the outer one.
+ * It is raised under queue->lock and lowered under both locks; evd->lock is the outer one.
  */
 #ifndef KDAPL_DAPL_QUEUE_QUEUE_H
 #define KDAPL_DAPL_QUEUE_QUEUE_H
@@ -47,7 +47,7 @@ enum {
 enum kdapl_key_action {
 	KDAPL_KEY_REGISTER,
 	KDAPL_KEY_INVALIDATE,
-	/* The unbinding of what is not bound, which only keeps its turn */
+	/* Unbinds an RMR that is not bound: a no-op that completes in order. */
 	KDAPL_KEY_NOTHING,
 };
 
@@ -70,7 +70,7 @@ struct kdapl_wqe {
 	};
 };
 
-/* A WQE holds none, since the device needs it only during the verb. */
+/* Not part of a WQE, since the device needs a work request only during the verb. */
 union kdapl_wr {
 	struct ib_recv_wr recv;
 	struct ib_send_wr send;
@@ -159,7 +159,7 @@ struct kdapl_queue {
 		const struct ib_recv_wr *recv;
 	} bad_wr;
 
-	/* The rest is under the EVD's lock. */
+	/* The rest is under evd->lock. */
 	struct kdapl_cq_user cq_user;
 	u32 tail;
 	u32 completed_end;

@@ -83,7 +83,10 @@ static void srq_replace_rq(struct kdapl_srq *srq, struct kdapl_device_srq *rq, u
 		kdapl_device_srq_put(rq);
 }
 
-/* Under the mutex, with no EP: moves the buffers to a new queue for @size. */
+/*
+ * Moves the buffers to a new device SRQ for @size. The SRQ has no connected EP,
+ * and the caller holds srq->mutex unless the SRQ is unpublished.
+ */
 int kdapl_srq_rebuild(struct kdapl_srq *srq, u32 size)
 {
 	struct kdapl_ia *ia = srq->object.ia;
@@ -165,7 +168,7 @@ void kdapl_srq_destroy(struct kdapl_srq *srq)
 	struct kdapl_srq_buffer *buffer;
 	struct block *block, *next;
 
-	/* Posts see it dying under the lock, which this takes. */
+	/* This takes srq->lock, so every later post sees the SRQ dying. */
 	kdapl_srq_leave_device(srq);
 	cancel_work_sync(&srq->low_work);
 	list_for_each_entry(buffer, &srq->waiting, link)
@@ -374,7 +377,7 @@ DAT_RETURN dat_srq_post_recv(DAT_SRQ_HANDLE srq_handle, DAT_COUNT count, DAT_LMR
 		return kdapl_result(BAD_ARG(3));
 	spin_lock_irqsave(&srq->lock, flags);
 	ret = srq_fill_buffer(srq, count, segments, &buffer);
-	/* As for an EP: checked, synced with interrupts as the caller had them, and added */
+	/* As in dto_post(), a long sync runs outside srq->lock; the checks are then repeated. */
 	if (!ret && srq->object.ia->hca.need_sync && kdapl_sync_is_long(buffer->size)) {
 		srq_buffer_unpin(buffer);
 		spin_unlock_irqrestore(&srq->lock, flags);

@@ -9,7 +9,7 @@
 
 struct kdapl_srq_ep;
 
-/* It may complete in any CQ, so its address is its work request's id. */
+/* A buffer may complete in any CQ, so its address is its work request's id. */
 struct kdapl_srq_buffer {
 	struct kdapl_indirect_event indirect;
 	struct kdapl_entry result;
@@ -34,11 +34,11 @@ struct kdapl_srq {
 	/* Guards the claims and changes of @rq. */
 	struct kdapl_mutex mutex;
 	struct list_head claims;
-	/* Arrays of buffers, under the IA's mutex */
+	/* Arrays of buffers, under ia->mutex */
 	struct list_head blocks;
 	u32 capacity;
 
-	/* Guards the rest, and the EPs. */
+	/* Guards the rest, and each struct kdapl_srq_ep. */
 	spinlock_t lock;
 	/* NULL once the device is gone */
 	struct kdapl_device_srq *rq;
@@ -53,9 +53,9 @@ struct kdapl_srq {
 	u32 outstanding;
 	u32 next_id;
 	u64 next_sequence;
-	/* The device has taken all that was posted before this. */
+	/* The device has consumed every buffer whose sequence is below this. */
 	u64 taken;
-	/* By QP; and by @min_seq, if the device loses buffers */
+	/* The connected EPs by QP, and by min_seq for srq_recover_lost() */
 	struct rb_root eps;
 	struct rb_root_cached eps_by_seq;
 

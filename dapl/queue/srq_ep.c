@@ -23,7 +23,7 @@ static void srq_buffer_put_back(struct kdapl_srq_buffer *buffer)
 	buffer->srq->available++;
 }
 
-/* An event that is dropped with its EP would take the buffer along. */
+/* If the event is dropped with its EP, the buffer goes back to the SRQ instead of being lost. */
 static void srq_buffer_deliver(struct kdapl_indirect_event *indirect, DAT_EVENT *event)
 {
 	struct kdapl_srq_buffer *buffer = container_of(indirect, struct kdapl_srq_buffer, indirect);
@@ -70,7 +70,7 @@ static void srq_ep_check_watermarks(struct kdapl_srq_ep *srq_ep)
 		kdapl_inbox_end_conn(srq_ep->queue->inbox, DAT_CONNECTION_EVENT_BROKEN, -ENOBUFS);
 }
 
-/* With interrupts off, as is the next */
+/* The caller has interrupts off. */
 void kdapl_srq_ep_set_watermarks(struct kdapl_srq_ep *srq_ep, int soft, int hard)
 {
 	spin_lock(&srq_ep->srq->lock);
@@ -80,7 +80,7 @@ void kdapl_srq_ep_set_watermarks(struct kdapl_srq_ep *srq_ep, int soft, int hard
 	spin_unlock(&srq_ep->srq->lock);
 }
 
-/* Whether the soft watermark was passed since the last call */
+/* Whether the soft watermark was passed since the last call. The caller has interrupts off. */
 bool kdapl_srq_ep_watermark_due(struct kdapl_srq_ep *srq_ep)
 {
 	bool due = false;
@@ -152,7 +152,7 @@ static void srq_ep_raise_min_seq(struct kdapl_srq_ep *srq_ep, u64 min_seq)
 
 /*
  * The device takes buffers in order, and each QP completes its own in order. So
- * one that every EP has passed went to a QP that is gone.
+ * a buffer that every EP has passed went to a QP that is gone.
  */
 static void srq_recover_lost(struct kdapl_srq *srq)
 {
@@ -225,7 +225,7 @@ void kdapl_srq_completed(struct kdapl_srq_buffer *buffer, const struct ib_wc *wc
 	if (srq->low_armed && srq->available < srq->low_watermark) {
 		srq->low_armed = false;
 		srq->low_due = true;
-		/* The async EVD may be this very one. */
+		/* The async EVD may be the one whose lock we hold. */
 		queue_work(kdapl_wq, &srq->low_work);
 	}
 	if (srq->object.ia->hca.quirks.loses_srq_buffers)
@@ -299,7 +299,7 @@ static int srq_ep_join_locked(struct kdapl_srq_ep *srq_ep, struct kdapl_producer
 		return err;
 	}
 
-	/* A EP whose QP had this address may still be reaping its completions. */
+	/* An EP whose QP had this address may still be reaping its completions. */
 	wait_var_event(srq, !srq_has_qp(srq, conn->qp));
 	srq_ep->claim = claim;
 	srq_ep->producer = producer;
@@ -372,7 +372,7 @@ static bool srq_ep_report_held_back(struct kdapl_srq_ep *srq_ep, bool leaving)
 	spin_unlock(&srq->lock);
 	kdapl_evd_unlock(evd, flags);
 
-	/* Only the EP's worker takes buffers from that list. */
+	/* Only the EP's worker takes buffers from srq_ep->held_back. */
 	if (buffer && buffer->unsynced && !buffer->result.status)
 		srq_buffer_sync_arrived(buffer);
 	return buffer && (leaving || !buffer->result.status);
@@ -381,7 +381,7 @@ static bool srq_ep_report_held_back(struct kdapl_srq_ep *srq_ep, bool leaving)
 /* From the EP's worker, once the consumer knows of the connection */
 void kdapl_srq_ep_report(struct kdapl_srq_ep *srq_ep)
 {
-	/* One step for each run, so that a stream cannot keep the worker from its inbox */
+	/* One step at a time, so that a stream cannot keep the worker from its inbox */
 	if (srq_ep_report_held_back(srq_ep, false))
 		kdapl_inbox_kick(srq_ep->queue->inbox);
 }
@@ -391,7 +391,7 @@ void kdapl_srq_ep_leave(struct kdapl_srq_ep *srq_ep, struct kdapl_conn *conn)
 {
 	struct kdapl_srq *srq = srq_ep->srq;
 
-	/* Not under the mutex: rxe waits for the QP's packets to leave the machine. */
+	/* Not under srq->mutex: rxe waits for the QP's packets to leave the machine. */
 	kdapl_conn_close(conn);
 	if (!srq_ep->claim)
 		return;
@@ -405,7 +405,7 @@ void kdapl_srq_ep_leave(struct kdapl_srq_ep *srq_ep, struct kdapl_conn *conn)
 	kdapl_mutex_lock(&srq->mutex);
 	srq_put_claim(srq_ep->claim);
 	srq_ep->claim = NULL;
-	/* With nobody left to pass a lost buffer, start afresh. */
+	/* With no EP left, srq_recover_lost() cannot find lost buffers, so repost them all. */
 	if (list_empty(&srq->claims) && srq->object.ia->hca.quirks.loses_srq_buffers)
 		kdapl_srq_rebuild(srq, READ_ONCE(srq->size));
 	kdapl_mutex_unlock(&srq->mutex);

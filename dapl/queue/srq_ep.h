@@ -6,7 +6,7 @@
 #include "dapl/queue/srq.h"
 #include "openib/conn.h"
 
-/* An EP's part in its SRQ. The SRQ's spinlock guards it. */
+/* An EP's part in its SRQ. Guarded by srq->lock. */
 struct kdapl_srq_ep {
 	struct kdapl_srq *srq;
 	/* The EP's own receive queue, which is empty but has its inbox and its counters */
@@ -17,15 +17,15 @@ struct kdapl_srq_ep {
 	struct rb_node seq_node;
 	const struct ib_qp *qp;
 	struct kdapl_srq_claim *claim;
-	/* Buffers whose events wait for ESTABLISHED, a long sync, or after a failure the end */
+	/* Buffers whose events wait for ESTABLISHED, a long sync, or the teardown */
 	struct list_head held_back;
 	bool not_established;
 	bool failed;
-	/* It is leaving, and no more of its buffers can succeed. */
+	/* The EP is leaving, and no more of its buffers can succeed. */
 	bool flush_rest;
-	/* It will complete no buffer that was posted before this. */
+	/* The EP will complete no buffer whose sequence is below this. */
 	u64 min_seq;
-	/* Completed, and not yet delivered */
+	/* Buffers that have completed, and are not yet delivered */
 	int held;
 	int soft_watermark;
 	int hard_watermark;

@@ -6,7 +6,7 @@
  */
 #include "dapl/queue/sw_fence.h"
 
-/* Those before @index. Reads end in order among themselves. */
+/* Counts the unfinished Reads before @index. Reads end in order among themselves. */
 static u32 sw_fence_reads_under_way(struct kdapl_queue *queue, u32 index)
 {
 	u32 tail = READ_ONCE(queue->tail), reads = 0;
