@@ -9,7 +9,7 @@
 
 #define BUCKET_BITS	8
 
-static struct bucket {
+static struct upcall_bucket {
 	/* Nests inside evd->lock. */
 	spinlock_t lock;
 	struct hlist_head tasks;
@@ -17,7 +17,7 @@ static struct bucket {
 	[0 ... BIT(BUCKET_BITS) - 1] = { .lock = __SPIN_LOCK_UNLOCKED(buckets.lock) },
 };
 
-static struct bucket *upcall_task_bucket(void)
+static struct upcall_bucket *upcall_task_bucket(void)
 {
 	return &buckets[hash_ptr(current, BUCKET_BITS)];
 }
@@ -25,7 +25,7 @@ static struct bucket *upcall_task_bucket(void)
 /* Under the lock of the EVD whose upcalls the current task is about to make */
 void kdapl_upcall_task_add(struct kdapl_upcall_task *caller)
 {
-	struct bucket *bucket = upcall_task_bucket();
+	struct upcall_bucket *bucket = upcall_task_bucket();
 
 	spin_lock(&bucket->lock);
 	hlist_add_head(&caller->link, &bucket->tasks);
@@ -34,7 +34,7 @@ void kdapl_upcall_task_add(struct kdapl_upcall_task *caller)
 
 void kdapl_upcall_task_remove(struct kdapl_upcall_task *caller)
 {
-	struct bucket *bucket = upcall_task_bucket();
+	struct upcall_bucket *bucket = upcall_task_bucket();
 
 	spin_lock(&bucket->lock);
 	__hlist_del(&caller->link);
@@ -44,7 +44,7 @@ void kdapl_upcall_task_remove(struct kdapl_upcall_task *caller)
 /* Interrupt context counts as an upcall: nothing that waits is allowed there. */
 bool kdapl_in_upcall(void)
 {
-	struct bucket *bucket = upcall_task_bucket();
+	struct upcall_bucket *bucket = upcall_task_bucket();
 	struct kdapl_upcall_task *caller;
 	unsigned long flags;
 	bool found = false;

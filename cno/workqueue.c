@@ -8,7 +8,7 @@
 
 #include "cno/workqueue.h"
 
-struct consumer {
+struct cno_consumer {
 	struct list_head link;
 	struct workqueue_struct *wq;
 	char name[MODULE_NAME_LEN];
@@ -19,9 +19,9 @@ static LIST_HEAD(consumers);
 static DEFINE_SPINLOCK(consumers_lock);
 
 /* Returns the consumer called @name, or else lists and returns @new, which may be NULL. */
-static struct consumer *consumer_find(const char *name, struct consumer *new)
+static struct cno_consumer *consumer_find(const char *name, struct cno_consumer *new)
 {
-	struct consumer *consumer;
+	struct cno_consumer *consumer;
 
 	spin_lock(&consumers_lock);
 	list_for_each_entry(consumer, &consumers, link)
@@ -35,9 +35,9 @@ out:
 	return consumer;
 }
 
-static struct consumer *consumer_create(const char *name)
+static struct cno_consumer *consumer_create(const char *name)
 {
-	struct consumer *consumer = kzalloc(sizeof(*consumer), GFP_KERNEL);
+	struct cno_consumer *consumer = kzalloc(sizeof(*consumer), GFP_KERNEL);
 
 	if (!consumer)
 		return NULL;
@@ -51,7 +51,7 @@ static struct consumer *consumer_create(const char *name)
 	return NULL;
 }
 
-static void consumer_destroy(struct consumer *consumer)
+static void consumer_destroy(struct cno_consumer *consumer)
 {
 	destroy_workqueue(consumer->wq);
 	kfree(consumer);
@@ -60,7 +60,7 @@ static void consumer_destroy(struct consumer *consumer)
 /* Returns NULL if there is no memory. Sleeps. */
 struct workqueue_struct *kdapl_cno_workqueue(const char *module)
 {
-	struct consumer *consumer = consumer_find(module, NULL), *new;
+	struct cno_consumer *consumer = consumer_find(module, NULL), *new;
 
 	if (consumer)
 		return consumer->wq;
@@ -76,7 +76,7 @@ EXPORT_SYMBOL_IF_KUNIT(kdapl_cno_workqueue);
 
 void kdapl_cno_workqueues_exit(void)
 {
-	struct consumer *consumer, *next;
+	struct cno_consumer *consumer, *next;
 
 	list_for_each_entry_safe(consumer, next, &consumers, link)
 		consumer_destroy(consumer);

@@ -11,14 +11,14 @@
 
 static struct dentry *root;
 
-struct port_name {
+struct debugfs_port {
 	struct list_head link;
 	char name[KDAPL_NAME_SIZE];
 };
 
 static void debugfs_collect_port(const char *name, void *list)
 {
-	struct port_name *port = kmalloc(sizeof(*port), GFP_KERNEL);
+	struct debugfs_port *port = kmalloc(sizeof(*port), GFP_KERNEL);
 
 	if (port) {
 		strscpy(port->name, name, sizeof(port->name));
@@ -67,10 +67,10 @@ static void debugfs_show_adapter(struct seq_file *file, char *name)
 
 static int adapters_show(struct seq_file *file, void *unused)
 {
-	struct port_name *port, *next;
+	struct debugfs_port *port, *next;
 	LIST_HEAD(ports);
 
-	kdapl_visit_ports(debugfs_collect_port, &ports);
+	kdapl_ports_visit(debugfs_collect_port, &ports);
 	list_for_each_entry_safe(port, next, &ports, link) {
 		debugfs_show_adapter(file, port->name);
 		kfree(port);
@@ -90,7 +90,7 @@ static void debugfs_show_queue(struct seq_file *file, const char *name,
 
 static void debugfs_show_ep(struct seq_file *file, const struct kdapl_ep *ep)
 {
-	seq_printf(file, " state=%s", kdapl_state_name(READ_ONCE(ep->state)));
+	seq_printf(file, " state=%s", kdapl_ep_state_name(READ_ONCE(ep->state)));
 	if (ep->remote.any.sa_family == AF_UNSPEC)
 		seq_puts(file, " peer=none");
 	else
@@ -192,7 +192,7 @@ static int objects_show(struct seq_file *file, void *data)
 	struct kdapl_object *object = data;
 	DAT_HANDLE_TYPE type = object->type;
 
-	seq_printf(file, "%s handle=%#lx owner=%s adapter=%s", kdapl_type_name(type),
+	seq_printf(file, "%s handle=%#lx owner=%s adapter=%s", kdapl_handle_type_name(type),
 		   (unsigned long)object->handle, object->ia->owner, object->ia->hca.name);
 	debugfs_show_details(file, object, type);
 	seq_printf(file, " creator=%ps\n", (void *)object->creator);

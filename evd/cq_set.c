@@ -254,8 +254,8 @@ static void evd_cq_attach(struct kdapl_evd_cq *cq, struct kdapl_cq_user *user)
 }
 
 /* Claims room in a CQ, and attaches @user to it unless that is NULL. Sleeps. */
-int kdapl_evd_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
-		    struct kdapl_cq_user *user)
+int kdapl_cq_set_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
+		       struct kdapl_cq_user *user)
 {
 	struct kdapl_evd_cq *cq;
 
@@ -272,7 +272,7 @@ int kdapl_evd_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *c
 }
 
 /* No completion reaches @user after this. Does nothing if @user is not attached. */
-void kdapl_evd_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user)
+void kdapl_cq_set_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user)
 {
 	unsigned long flags;
 

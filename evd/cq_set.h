@@ -40,9 +40,9 @@ void kdapl_cq_set_init(struct kdapl_evd *evd);
 void kdapl_cq_set_close(struct kdapl_evd *evd);
 void kdapl_cq_set_schedule(struct kdapl_evd *evd);
 void kdapl_cq_set_note_arm(struct kdapl_evd *evd, int err);
-int kdapl_evd_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
-		    struct kdapl_cq_user *user);
-void kdapl_evd_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user);
+int kdapl_cq_set_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
+		       struct kdapl_cq_user *user);
+void kdapl_cq_set_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user);
 void kdapl_evd_empty_cqs(struct kdapl_evd *evd);
 void kdapl_evd_set_solicited_only(struct kdapl_evd *evd, bool solicited_only);
 

@@ -11,12 +11,12 @@
 
 #include "openib/address.h"
 
-struct candidate {
+struct addr_candidate {
 	struct list_head link;
 	union kdapl_addr addr;
 };
 
-struct resolution {
+struct addr_resolution {
 	struct completion done;
 	int err;
 };
@@ -94,7 +94,7 @@ const union kdapl_addr *kdapl_hca_source(const struct kdapl_hca *hca,
 
 static int addr_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct resolution *resolution = id->context;
+	struct addr_resolution *resolution = id->context;
 
 	if (!resolution)
 		return 0;
@@ -135,7 +135,7 @@ int kdapl_hca_has_address(const struct kdapl_hca *hca, union kdapl_addr *addr)
 
 static int addr_add_candidate(struct list_head *list, const union kdapl_addr *addr)
 {
-	struct candidate *candidate = kmalloc(sizeof(*candidate), GFP_ATOMIC);
+	struct addr_candidate *candidate = kmalloc(sizeof(*candidate), GFP_ATOMIC);
 
 	if (!candidate)
 		return -ENOMEM;
@@ -216,9 +216,9 @@ static int hca_consider_address(struct kdapl_hca *hca, union kdapl_addr *addr)
 	return ret == -ENOMEM ? ret : 0;
 }
 
-int kdapl_find_addresses(struct kdapl_hca *hca)
+int kdapl_hca_find_addresses(struct kdapl_hca *hca)
 {
-	struct candidate *candidate, *next;
+	struct addr_candidate *candidate, *next;
 	LIST_HEAD(list);
 	int err;
 
@@ -240,11 +240,11 @@ int kdapl_find_addresses(struct kdapl_hca *hca)
 }
 
 /* Returns -EHOSTUNREACH if no RDMA device leads to @destination. */
-int kdapl_find_route(struct net *net, const struct sockaddr *source,
+int kdapl_route_find(struct net *net, const struct sockaddr *source,
 		     const struct sockaddr *destination, unsigned int timeout_ms,
 		     struct kdapl_route *route)
 {
-	struct resolution resolution;
+	struct addr_resolution resolution;
 	union kdapl_addr from, to;
 	struct rdma_cm_id *id;
 	unsigned int noio;

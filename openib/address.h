@@ -31,8 +31,8 @@ const union kdapl_addr *kdapl_hca_address(const struct kdapl_hca *hca, sa_family
 const union kdapl_addr *kdapl_hca_source(const struct kdapl_hca *hca,
 					 const union kdapl_addr *peer);
 int kdapl_hca_has_address(const struct kdapl_hca *hca, union kdapl_addr *addr);
-int kdapl_find_addresses(struct kdapl_hca *hca);
-int kdapl_find_route(struct net *net, const struct sockaddr *source,
+int kdapl_hca_find_addresses(struct kdapl_hca *hca);
+int kdapl_route_find(struct net *net, const struct sockaddr *source,
 		     const struct sockaddr *destination, unsigned int timeout_ms,
 		     struct kdapl_route *route);
 

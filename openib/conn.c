@@ -71,7 +71,7 @@ void kdapl_conn_fail(struct kdapl_conn *conn, int err)
 			 DAT_CONNECTION_EVENT_NON_PEER_REJECTED, err, 0);
 }
 
-static void conn_keep_data(struct kdapl_conn *conn, const void *data, u8 size)
+static void conn_copy_data(struct kdapl_conn *conn, const void *data, u8 size)
 {
 	conn->data_size = data ? size : 0;
 	/* An accept may be given the request's own data. */
@@ -100,7 +100,7 @@ static void conn_established(struct kdapl_conn *conn, const struct rdma_conn_par
 						       reply->initiator_depth;
 
 		conn->params.reads_out = min(conn->params.reads_out, granted);
-		conn_keep_data(conn, reply->private_data, reply->private_data_len);
+		conn_copy_data(conn, reply->private_data, reply->private_data_len);
 	}
 	/* Each try gets a second, which is about what it takes on InfiniBand. */
 	if (conn->hca->quirks.host_tcp && conn->params.retries < KDAPL_MAX_RETRIES)
@@ -131,7 +131,7 @@ static void conn_rejected(struct kdapl_conn *conn, struct rdma_cm_id *id,
 	}
 	/* In any other case conn->data is still in use. */
 	if (!conn->passive && !kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED))
-		conn_keep_data(conn, data, size);
+		conn_copy_data(conn, data, size);
 	conn_end_attempt(conn, DAT_CONNECTION_EVENT_PEER_REJECTED, -ECONNREFUSED, reason);
 }
 
@@ -355,7 +355,7 @@ void kdapl_conn_adopt(struct kdapl_conn *conn, struct rdma_cm_id *id,
 	conn->flags = BIT(KDAPL_CONN_RESOLVING) | BIT(KDAPL_CONN_ROUTED);
 	conn->params.reads_in = asked->responder_resources;
 	conn->params.reads_out = asked->initiator_depth;
-	conn_keep_data(conn, asked->private_data, asked->private_data_len);
+	conn_copy_data(conn, asked->private_data, asked->private_data_len);
 	kdapl_addr_copy(&conn->local, (struct sockaddr *)&id->route.addr.src_addr);
 	kdapl_addr_copy(&conn->remote, (struct sockaddr *)&id->route.addr.dst_addr);
 	conn->id = id;
@@ -387,7 +387,7 @@ void kdapl_conn_configure(struct kdapl_conn *conn, const struct kdapl_conn_param
 		conn->params.reads_in = min(params->reads_in, asked.reads_in);
 		conn->params.reads_out = min(params->reads_out, asked.reads_out);
 	}
-	conn_keep_data(conn, data, size);
+	conn_copy_data(conn, data, size);
 }
 
 /* Starts towards @conn->remote. The flag ROUTED or ENDED will follow. */
@@ -557,7 +557,7 @@ void kdapl_conn_reject_no_resources(struct kdapl_conn *conn)
 void kdapl_conn_reject_by_consumer(struct kdapl_conn *conn, const void *data, u8 size)
 {
 	conn->consumer_rejects = true;
-	conn_keep_data(conn, data, size);
+	conn_copy_data(conn, data, size);
 	queue_work(close_wq, &conn->close_work);
 }
 

@@ -58,7 +58,7 @@ struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 	return cq;
 }
 
-static void cq_last_tasklet(struct tasklet_struct *tasklet)
+static void cq_noop_tasklet(struct tasklet_struct *tasklet)
 {
 }
 
@@ -77,7 +77,7 @@ static void cq_flush_tasklets(void)
 	struct tasklet_struct tasklet;
 	unsigned int cpu, pass;
 
-	tasklet_setup(&tasklet, cq_last_tasklet);
+	tasklet_setup(&tasklet, cq_noop_tasklet);
 	for (pass = 0; pass < 2; pass++) {
 		for_each_online_cpu(cpu) {
 			smp_call_function_single(cpu, cq_schedule_tasklet, &tasklet, true);

@@ -51,7 +51,7 @@ static bool device_port_usable(const struct kdapl_device *dev, u32 port)
 	return rdma_is_port_valid(dev->device, port) && dev->max_message_size[port];
 }
 
-void kdapl_visit_ports(void (*visit)(const char *name, void *data), void *data)
+void kdapl_ports_visit(void (*visit)(const char *name, void *data), void *data)
 {
 	char name[KDAPL_NAME_SIZE];
 	struct kdapl_device *dev;
@@ -265,7 +265,7 @@ static int hca_prepare(struct kdapl_hca *hca, struct kdapl_device *dev)
 	device_port_name(hca->device, hca->port, hca->name);
 
 	if (hca->addr[0].any.sa_family == AF_UNSPEC) {
-		err = kdapl_find_addresses(hca);
+		err = kdapl_hca_find_addresses(hca);
 		/* No address leads to a device that has gone meanwhile. */
 		if (err)
 			return READ_ONCE(dev->gone) ? -ENODEV : err;
@@ -310,7 +310,7 @@ int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
 	struct kdapl_route route;
 	int err;
 
-	err = kdapl_find_route(net, source, destination, timeout_ms, &route);
+	err = kdapl_route_find(net, source, destination, timeout_ms, &route);
 	if (err)
 		return err;
 	hca->ops = ops;

@@ -92,7 +92,7 @@ static inline bool kdapl_hca_gone(const struct kdapl_hca *hca)
 
 int kdapl_devices_init(void);
 void kdapl_devices_exit(void);
-void kdapl_visit_ports(void (*visit)(const char *name, void *data), void *data);
+void kdapl_ports_visit(void (*visit)(const char *name, void *data), void *data);
 bool kdapl_port_exists(const char *name);
 int kdapl_hca_open(struct kdapl_hca *hca, const char *name,
 		   const struct kdapl_hca_ops *ops);

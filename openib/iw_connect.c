@@ -25,7 +25,7 @@
  */
 #define THREAD_PATIENCE	HZ
 
-struct handover {
+struct iw_connect_handover {
 	struct kdapl_iw_connect *iwc;
 	struct completion taken;
 };
@@ -57,7 +57,7 @@ static void iw_connect_run(struct kdapl_iw_connect *iwc)
 
 static int iw_connect_thread(void *data)
 {
-	struct handover *handover = data;
+	struct iw_connect_handover *handover = data;
 	struct kdapl_iw_connect *iwc = handover->iwc;
 
 	complete(&handover->taken);
@@ -82,7 +82,7 @@ static struct kdapl_iw_connect *iw_connect_take_waiting(struct kdapl_iw_connect 
 static void iw_connect_start_threads(struct work_struct *work)
 {
 	struct task_struct *thread;
-	struct handover handover;
+	struct iw_connect_handover handover;
 
 	while (!list_empty(&waiting)) {
 		thread = kthread_create(iw_connect_thread, &handover, "kdapl_connect");

@@ -27,7 +27,7 @@ struct kdapl_loopback {
 };
 
 /* Apart from struct kdapl_loopback, so that the listener can close outside loopback_mutex */
-struct rendezvous {
+struct loopback_server {
 	struct kdapl_listener listener;
 	/* Guards @loop, which is NULL once no request is wanted. */
 	spinlock_t lock;
@@ -73,20 +73,20 @@ static void loopback_cq_completed(struct ib_cq *cq, void *context)
 
 static int loopback_request_arrived(struct kdapl_listener *listener, struct kdapl_conn *conn)
 {
-	struct rendezvous *place = container_of(listener, struct rendezvous, listener);
+	struct loopback_server *server = container_of(listener, struct loopback_server, listener);
 	struct kdapl_loopback *loop;
 
-	if (conn->data_size < COOKIE_SIZE || crypto_memneq(conn->data, place->cookie, COOKIE_SIZE))
+	if (conn->data_size < COOKIE_SIZE || crypto_memneq(conn->data, server->cookie, COOKIE_SIZE))
 		return -EACCES;
-	spin_lock(&place->lock);
-	loop = place->loop;
-	place->loop = NULL;
+	spin_lock(&server->lock);
+	loop = server->loop;
+	server->loop = NULL;
 	if (loop) {
-		/* Pairs with loopback_connect(), which does not take rendezvous->lock. */
+		/* Pairs with loopback_connect(), which does not take server->lock. */
 		smp_store_release(&loop->passive, conn);
 		loopback_wake(loop);
 	}
-	spin_unlock(&place->lock);
+	spin_unlock(&server->lock);
 	return loop ? 0 : -EBUSY;
 }
 
@@ -117,7 +117,7 @@ static int loopback_connect_or_accept(struct kdapl_loopback *loop, struct kdapl_
 }
 
 static int loopback_connect(struct kdapl_loopback *loop, struct kdapl_pd *pd,
-			    const struct rendezvous *place)
+			    const struct loopback_server *server)
 {
 	static const struct kdapl_conn_params params = { .retries = KDAPL_MAX_RETRIES, .tos = -1 };
 	struct kdapl_conn *passive;
@@ -127,8 +127,8 @@ static int loopback_connect(struct kdapl_loopback *loop, struct kdapl_pd *pd,
 	if (!loop->active)
 		return -ENOMEM;
 	loop->active->remote = pd->hca->addr[0];
-	kdapl_addr_set_port(&loop->active->remote, place->listener.port);
-	kdapl_conn_configure(loop->active, &params, place->cookie, COOKIE_SIZE);
+	kdapl_addr_set_port(&loop->active->remote, server->listener.port);
+	kdapl_conn_configure(loop->active, &params, server->cookie, COOKIE_SIZE);
 	kdapl_conn_set_callback(loop->active, loopback_wake, loop);
 	kdapl_conn_resolve(loop->active);
 	err = loopback_await(loop, loop->active, KDAPL_CONN_ROUTED) ?:
@@ -151,8 +151,8 @@ static int loopback_connect(struct kdapl_loopback *loop, struct kdapl_pd *pd,
 	       loopback_await(loop, loop->active, KDAPL_CONN_ESTABLISHED);
 }
 
-/* Leaves it to the caller to close the listener, if @place->listener.hca is set. */
-static int loopback_open_pair(struct kdapl_pd *pd, struct rendezvous *place)
+/* Leaves it to the caller to close the listener, if @server->listener.hca is set. */
+static int loopback_open_pair(struct kdapl_pd *pd, struct loopback_server *server)
 {
 	struct kdapl_hca *hca = pd->hca;
 	struct kdapl_loopback *loop;
@@ -171,14 +171,14 @@ static int loopback_open_pair(struct kdapl_pd *pd, struct rendezvous *place)
 	}
 	pd->loopback = loop;
 
-	spin_lock_init(&place->lock);
-	place->loop = loop;
-	get_random_bytes(place->cookie, COOKIE_SIZE);
-	err = kdapl_listen(&place->listener, hca, &hca->addr[0], 0, loopback_request_arrived) ?:
-	      loopback_connect(loop, pd, place);
-	spin_lock(&place->lock);
-	place->loop = NULL;
-	spin_unlock(&place->lock);
+	spin_lock_init(&server->lock);
+	server->loop = loop;
+	get_random_bytes(server->cookie, COOKIE_SIZE);
+	err = kdapl_listen(&server->listener, hca, &hca->addr[0], 0, loopback_request_arrived) ?:
+	      loopback_connect(loop, pd, server);
+	spin_lock(&server->lock);
+	server->loop = NULL;
+	spin_unlock(&server->lock);
 	return err;
 }
 
@@ -228,7 +228,7 @@ static int loopback_post_and_wait(struct kdapl_loopback *loop, const struct kdap
 }
 
 static int loopback_register_locked(struct kdapl_pd *pd, const struct kdapl_mr *mr,
-				    struct rendezvous *place)
+				    struct loopback_server *server)
 {
 	bool connected;
 	int err;
@@ -237,7 +237,7 @@ static int loopback_register_locked(struct kdapl_pd *pd, const struct kdapl_mr *
 		return -ENODEV;
 	if (pd->loopback && kdapl_conn_test(pd->loopback->active, KDAPL_CONN_ENDED))
 		kdapl_loopback_close(pd);
-	err = pd->loopback ? 0 : loopback_open_pair(pd, place);
+	err = pd->loopback ? 0 : loopback_open_pair(pd, server);
 	connected = !err;
 	err = err ?: loopback_post_and_wait(pd->loopback, mr);
 	if (!err)
@@ -262,18 +262,18 @@ static int loopback_register_locked(struct kdapl_pd *pd, const struct kdapl_mr *
 int kdapl_loopback_register(struct kdapl_pd *pd, const struct kdapl_mr *mr)
 {
 	unsigned int failures = READ_ONCE(pd->loopback_failures);
-	struct rendezvous place = {};
+	struct loopback_server server = {};
 	int err;
 
 	kdapl_mutex_lock(&pd->loopback_mutex);
 	if (pd->loopback_failures == failures)
-		err = loopback_register_locked(pd, mr, &place);
+		err = loopback_register_locked(pd, mr, &server);
 	else
 		err = pd->loopback_err;
 	kdapl_mutex_unlock(&pd->loopback_mutex);
 
 	/* Not under loopback_mutex, since it waits for the CM's handlers. */
-	if (place.listener.hca)
-		kdapl_listener_close(&place.listener);
+	if (server.listener.hca)
+		kdapl_listener_close(&server.listener);
 	return err;
 }

@@ -125,17 +125,17 @@ static struct kdapl_sp *sp_get_used_rsp(struct kdapl_ia *ia, u16 port)
 static int sp_listen(struct kdapl_sp *sp, const union kdapl_addr *address, u16 port)
 {
 	struct kdapl_ia *ia = sp->object.ia;
-	struct kdapl_sp *spent = sp_get_used_rsp(ia, port);
+	struct kdapl_sp *used_rsp = sp_get_used_rsp(ia, port);
 	unsigned int noio;
 	int err;
 
 	kdapl_ia_hold_device(ia);
 	kdapl_ia_unlock(ia);
 	noio = memalloc_noio_save();
-	if (spent) {
-		kdapl_listener_close(&spent->listener);
-		set_bit(CLOSE_DONE, &spent->closing);
-		kdapl_object_put(&spent->object);
+	if (used_rsp) {
+		kdapl_listener_close(&used_rsp->listener);
+		set_bit(CLOSE_DONE, &used_rsp->closing);
+		kdapl_object_put(&used_rsp->object);
 	}
 	err = kdapl_listen(&sp->listener, &ia->hca, address, port, kdapl_cr_arrived);
 	memalloc_noio_restore(noio);

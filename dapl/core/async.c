@@ -55,7 +55,7 @@ void kdapl_async_detach(struct kdapl_ia *ia)
 }
 
 /* Detaches every IA from a dying EVD whose CNO is closed. Sleeps. */
-void kdapl_async_forget(struct kdapl_evd_object *evd_obj)
+void kdapl_async_detach_all(struct kdapl_evd_object *evd_obj)
 {
 	struct kdapl_ia *ia;
 
@@ -82,7 +82,7 @@ DAT_EVD_HANDLE kdapl_async_handle(struct kdapl_ia *ia)
 }
 
 /* Any context, but not under an evd->lock. @event is @object's own, for this kind of event. */
-void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
+void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *event,
 		      DAT_EVENT_NUMBER number, DAT_COUNT reason, int err)
 {
 	const struct kdapl_entry entry = {
@@ -97,7 +97,7 @@ void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
 	spin_lock_irqsave(&async_lock, flags);
 	evd_obj = object->ia->async_evd;
 	if (evd_obj && !kdapl_object_or_ia_dying(object))
-		kdapl_evd_post_or_merge(&evd_obj->evd, place, &entry);
+		kdapl_evd_post_or_merge(&evd_obj->evd, event, &entry);
 	spin_unlock_irqrestore(&async_lock, flags);
 }
 
@@ -105,7 +105,7 @@ void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
  * Drops the events of a dying object, which has @count @events.
  * kdapl_object_await_upcalls() waits for an upcall that is already delivering one.
  */
-void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *places, int count)
+void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *events, int count)
 {
 	/* An IA takes the events of all its objects with it. */
 	bool posted = object->type == DAT_HANDLE_TYPE_IA;
@@ -115,12 +115,12 @@ void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *place
 
 	spin_lock_irq(&async_lock);
 	for (i = 0; i < count; i++)
-		posted |= places[i].entry.op == KDAPL_OP_ASYNC;
+		posted |= events[i].entry.op == KDAPL_OP_ASYNC;
 	evd_obj = object->ia->async_evd;
 	if (evd_obj && posted) {
 		kdapl_evd_lock(&evd_obj->evd, flags);
 		for (i = 0; i < count; i++)
-			kdapl_ring_unlink(&evd_obj->evd.ring, &places[i]);
+			kdapl_ring_unlink(&evd_obj->evd.ring, &events[i]);
 		kdapl_evd_suspect(&evd_obj->evd, U32_MAX);
 		kdapl_evd_unlock(&evd_obj->evd, flags);
 	}

@@ -6,11 +6,11 @@
 
 bool kdapl_async_attach(struct kdapl_ia *ia, DAT_EVD_HANDLE handle);
 void kdapl_async_detach(struct kdapl_ia *ia);
-void kdapl_async_forget(struct kdapl_evd_object *evd_obj);
+void kdapl_async_detach_all(struct kdapl_evd_object *evd_obj);
 DAT_EVD_HANDLE kdapl_async_handle(struct kdapl_ia *ia);
-void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
+void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *event,
 		      DAT_EVENT_NUMBER number, DAT_COUNT reason, int err);
-void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *places, int count);
+void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *events, int count);
 
 static inline void kdapl_ia_announce(struct kdapl_ia *ia, enum kdapl_ia_event event, int err)
 {

@@ -18,7 +18,7 @@ struct kdapl_evd_object {
 	struct list_head ias;
 	struct kdapl_event async_events[KDAPL_EVD_ERRORS];
 	/* What the running upcall has pinned, under evd.lock */
-	struct kdapl_object *named;
+	struct kdapl_object *pinned;
 	struct kdapl_evd evd;
 };
 

@@ -14,34 +14,34 @@
 /* The first slots are left out, for null, DAT_EVD_ASYNC_EXISTS and DAT_EVD_OUT_OF_SCOPE. */
 #define SPECIAL_HANDLES	3
 
-struct slot_queue {
+struct handle_slot_queue {
 	u32 count;
 	u32 first;
 	u32 last;
 };
 
-struct kdapl_chunk *kdapl_handle_chunks[KDAPL_CHUNKS];
+struct kdapl_handle_chunk *kdapl_handle_chunks[KDAPL_CHUNKS];
 EXPORT_SYMBOL_IF_KUNIT(kdapl_handle_chunks);
 
 static DEFINE_SPINLOCK(table_lock);
-static struct slot_queue free_slots, resting_slots;
+static struct handle_slot_queue free_slots, resting_slots;
 static u32 chunk_count, next_unused = SPECIAL_HANDLES, in_use, reservations;
 /* So that a handle from before a reload of the module is stale too */
 static u32 first_generation;
 
-static struct kdapl_slot *handle_slot_at(u32 index)
+static struct kdapl_handle_slot *handle_slot_at(u32 index)
 {
 	return &kdapl_handle_chunks[index / KDAPL_CHUNK_SLOTS]->slots[index % KDAPL_CHUNK_SLOTS];
 }
 
 static void handle_set_name(u32 index, DAT_HANDLE *name)
 {
-	struct kdapl_chunk *chunk = kdapl_handle_chunks[index / KDAPL_CHUNK_SLOTS];
+	struct kdapl_handle_chunk *chunk = kdapl_handle_chunks[index / KDAPL_CHUNK_SLOTS];
 
 	rcu_assign_pointer(chunk->names[index % KDAPL_CHUNK_SLOTS], name);
 }
 
-static void handle_slot_push(struct slot_queue *queue, u32 index)
+static void handle_slot_push(struct handle_slot_queue *queue, u32 index)
 {
 	if (queue->count++)
 		handle_slot_at(queue->last)->next = index;
@@ -50,7 +50,7 @@ static void handle_slot_push(struct slot_queue *queue, u32 index)
 	queue->last = index;
 }
 
-static u32 handle_slot_pop(struct slot_queue *queue)
+static u32 handle_slot_pop(struct handle_slot_queue *queue)
 {
 	u32 index = queue->first;
 
@@ -59,7 +59,7 @@ static u32 handle_slot_pop(struct slot_queue *queue)
 	return index;
 }
 
-static bool handle_slot_has_rested(const struct kdapl_slot *slot)
+static bool handle_slot_has_rested(const struct kdapl_handle_slot *slot)
 {
 	u8 epochs = (reservations >> EPOCH_SHIFT) - slot->epoch;
 
@@ -80,15 +80,15 @@ static u32 handle_take_slot(void)
 static bool handle_table_grow(void)
 	__must_hold(&table_lock)
 {
-	u32 place = chunk_count;
-	struct kdapl_chunk *chunk;
+	u32 nr = chunk_count;
+	struct kdapl_handle_chunk *chunk;
 
-	if (WARN_ON_ONCE(place == KDAPL_CHUNKS))
+	if (WARN_ON_ONCE(nr == KDAPL_CHUNKS))
 		return false;
 	spin_unlock_irq(&table_lock);
 	chunk = kvzalloc(sizeof(*chunk), GFP_KERNEL);
 	spin_lock_irq(&table_lock);
-	if (chunk && chunk_count == place) {
+	if (chunk && chunk_count == nr) {
 		/* Lookups take no lock, and must find the chunk zeroed. */
 		smp_store_release(&kdapl_handle_chunks[chunk_count++], chunk);
 		return true;
@@ -96,7 +96,7 @@ static bool handle_table_grow(void)
 	spin_unlock_irq(&table_lock);
 	kvfree(chunk);
 	spin_lock_irq(&table_lock);
-	return chunk_count != place;
+	return chunk_count != nr;
 }
 
 /* Returns a handle that names nothing yet, or NULL. Sleeps. */
@@ -154,7 +154,7 @@ EXPORT_SYMBOL_IF_KUNIT(kdapl_handle_slots);
 
 void kdapl_handles_init(void)
 {
-	static struct kdapl_chunk empty;
+	static struct kdapl_handle_chunk empty;
 
 	first_generation = get_random_u32();
 	memset_p((void **)kdapl_handle_chunks, &empty, ARRAY_SIZE(kdapl_handle_chunks));

@@ -22,10 +22,10 @@
 /* The low 32 bits of a handle do not come back within this many reservations. */
 #define KDAPL_REUSE_DISTANCE	SZ_256M
 
-struct kdapl_chunk {
+struct kdapl_handle_chunk {
 	/* The first member of each slot's object */
 	DAT_HANDLE __rcu *names[KDAPL_CHUNK_SLOTS];
-	struct kdapl_slot {
+	struct kdapl_handle_slot {
 		u32 generation;
 		u32 next : KDAPL_INDEX_BITS;
 		/* When the slot began to rest */
@@ -34,7 +34,7 @@ struct kdapl_chunk {
 };
 
 /* Never NULL: unused entries point to one empty chunk. Chunks are freed only at unload. */
-extern struct kdapl_chunk *kdapl_handle_chunks[KDAPL_CHUNKS];
+extern struct kdapl_handle_chunk *kdapl_handle_chunks[KDAPL_CHUNKS];
 
 void kdapl_handles_init(void);
 DAT_HANDLE kdapl_handle_reserve(void);
@@ -51,8 +51,8 @@ static inline u32 kdapl_handle_index(DAT_HANDLE handle)
 /* Under RCU, or with interrupts off: what is published in the slot, if anything. @index wraps. */
 static inline DAT_HANDLE *kdapl_handle_at(unsigned long index)
 {
-	unsigned long place = index / KDAPL_CHUNK_SLOTS % ARRAY_SIZE(kdapl_handle_chunks);
-	struct kdapl_chunk *chunk = READ_ONCE(kdapl_handle_chunks[place]);
+	unsigned long nr = index / KDAPL_CHUNK_SLOTS % ARRAY_SIZE(kdapl_handle_chunks);
+	struct kdapl_handle_chunk *chunk = READ_ONCE(kdapl_handle_chunks[nr]);
 
 	return rcu_dereference_check(chunk->names[index % KDAPL_CHUNK_SLOTS], irqs_disabled());
 }

@@ -29,14 +29,14 @@ const char *kdapl_status_name(DAT_DTO_COMPLETION_STATUS status)
 	return names[status];
 }
 
-const char *kdapl_state_name(DAT_EP_STATE state)
+const char *kdapl_ep_state_name(DAT_EP_STATE state)
 {
 	static const char * const names[] = { KDAPL_EP_STATE_NAMES };
 
 	return names[state];
 }
 
-const char *kdapl_type_name(DAT_HANDLE_TYPE type)
+const char *kdapl_handle_type_name(DAT_HANDLE_TYPE type)
 {
 	static const char * const names[] = { KDAPL_HANDLE_TYPE_NAMES };
 

@@ -6,7 +6,7 @@
 
 const char *kdapl_operation_name(u8 op);
 const char *kdapl_status_name(DAT_DTO_COMPLETION_STATUS status);
-const char *kdapl_state_name(DAT_EP_STATE state);
-const char *kdapl_type_name(DAT_HANDLE_TYPE type);
+const char *kdapl_ep_state_name(DAT_EP_STATE state);
+const char *kdapl_handle_type_name(DAT_HANDLE_TYPE type);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "dapl/core/result.h"
 
-struct return_type {
+struct result_type {
 	const char *name;
 	u32 type;
 	int err;
@@ -17,7 +17,7 @@ struct return_type {
 #define SUBTYPE(subtype) \
 	[subtype] = #subtype
 
-static const struct return_type types[] = {
+static const struct result_type types[] = {
 	TYPE(DAT_SUCCESS, 0),
 	TYPE(DAT_ABORT, -ECANCELED),
 	TYPE(DAT_CONN_QUAL_IN_USE, -EADDRINUSE),
@@ -152,7 +152,7 @@ static const char * const subtypes[] = {
 	SUBTYPE(DAT_THREAD_SAFETY_NOT_FOUND),
 };
 
-static const struct return_type *result_find_type(DAT_RETURN ret)
+static const struct result_type *result_find_type(DAT_RETURN ret)
 {
 	size_t i;
 
@@ -165,7 +165,7 @@ static const struct return_type *result_find_type(DAT_RETURN ret)
 DAT_RETURN dat_strerror(DAT_RETURN value, const char **major_message,
 			const char **minor_message)
 {
-	const struct return_type *type = result_find_type(value);
+	const struct result_type *type = result_find_type(value);
 
 	if (!type || DAT_GET_SUBTYPE(value) >= ARRAY_SIZE(subtypes))
 		return DAT_ERROR(DAT_INVALID_PARAMETER, DAT_INVALID_ARG1);
@@ -181,7 +181,7 @@ EXPORT_SYMBOL_GPL(dat_strerror);
 
 int dat_to_errno(DAT_RETURN ret)
 {
-	const struct return_type *type = result_find_type(ret);
+	const struct result_type *type = result_find_type(ret);
 
 	if (!type || (ret && type->type == DAT_SUCCESS))
 		return -EIO;

@@ -34,7 +34,7 @@ static const struct {
 };
 
 /* The default depths depend on the EVDs, so set those in @config first. */
-void kdapl_ep_defaults(const struct kdapl_ia *ia, struct kdapl_ep_config *config)
+void kdapl_ep_config_defaults(const struct kdapl_ia *ia, struct kdapl_ep_config *config)
 {
 	const DAT_IA_ATTR *limit = &ia->attr;
 	int segments = min(DEFAULT_SEGMENTS, limit->max_iov_segments_per_dto);
@@ -91,7 +91,7 @@ DAT_RETURN kdapl_ep_parse_options(struct kdapl_ep_config *config, int position)
 	return DAT_SUCCESS;
 }
 
-static void ep_show_options(struct kdapl_ep *ep)
+static void ep_format_options(struct kdapl_ep *ep)
 {
 	int i, count = 0;
 
@@ -196,15 +196,10 @@ static bool ep_config_join_evds(const struct kdapl_ep_config *config)
 	return false;
 }
 
-static void ep_config_leave_evds(const struct kdapl_ep_config *config)
+void kdapl_ep_config_leave_evds(const struct kdapl_ep_config *config)
 {
 	evd_remove_queue(config->recv_evd);
 	evd_remove_queue(config->request_evd);
-}
-
-void kdapl_ep_leave_evds(struct kdapl_ep *ep)
-{
-	ep_config_leave_evds(&ep->config);
 }
 
 static void ep_config_get(const struct kdapl_ep_config *config)
@@ -395,7 +390,7 @@ static void ep_apply_config(struct kdapl_ep *ep, const struct kdapl_ep_config *c
 	list_del_init(&ep->pz_link);
 	if (config->pz)
 		list_add_tail(&ep->pz_link, &config->pz->eps);
-	ep_show_options(ep);
+	ep_format_options(ep);
 	kdapl_ep_config_put(&old);
 	if (ep->srq_ep.srq && (!old.pz || config->attr.srq_soft_hw != old.attr.srq_soft_hw))
 		WRITE_ONCE(ep->srq_ep.soft_watermark, config->attr.srq_soft_hw);
@@ -423,7 +418,7 @@ DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config 
 		return OUT_OF(MEMORY);
 	}
 
-	ep_config_leave_evds(&ep->config);
+	kdapl_ep_config_leave_evds(&ep->config);
 	joined = ep_config_join_evds(config);
 	spin_lock_irq(&ep->lock);
 	if (!(allowed_states & BIT(ep->state))) {
@@ -442,7 +437,7 @@ DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config 
 	spin_unlock_irq(&ep->lock);
 
 	if (ret && joined)
-		ep_config_leave_evds(config);
+		kdapl_ep_config_leave_evds(config);
 	if (ret)
 		ep_config_join_evds(&ep->config);
 	kvfree(requests.wqes);

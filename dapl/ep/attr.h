@@ -4,11 +4,11 @@
 
 #include "dapl/ep/ep.h"
 
-void kdapl_ep_defaults(const struct kdapl_ia *ia, struct kdapl_ep_config *config);
+void kdapl_ep_config_defaults(const struct kdapl_ia *ia, struct kdapl_ep_config *config);
 DAT_RETURN kdapl_ep_parse_options(struct kdapl_ep_config *config, int position);
 DAT_RETURN kdapl_ep_configure(struct kdapl_ep *ep, const struct kdapl_ep_config *config,
 			      u32 allowed_states, int position);
-void kdapl_ep_leave_evds(struct kdapl_ep *ep);
+void kdapl_ep_config_leave_evds(const struct kdapl_ep_config *config);
 void kdapl_ep_config_put(const struct kdapl_ep_config *config);
 void kdapl_ep_conn_params(const struct kdapl_ep *ep, struct kdapl_conn_params *params);
 

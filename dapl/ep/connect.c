@@ -2,7 +2,7 @@
 /* The calls that start and end an EP's connection. */
 #include "dapl/ep/state.h"
 
-struct attempt {
+struct ep_attempt {
 	DAT_TIMEOUT timeout;
 	DAT_COUNT size;
 	const void *data;
@@ -12,7 +12,7 @@ struct attempt {
 	union kdapl_addr peer;
 };
 
-static DAT_RETURN ep_start_attempt_locked(struct kdapl_ep *ep, const struct attempt *attempt)
+static DAT_RETURN ep_start_attempt_locked(struct kdapl_ep *ep, const struct ep_attempt *attempt)
 {
 	struct kdapl_conn *conn;
 	DAT_RETURN ret;
@@ -44,7 +44,7 @@ static DAT_RETURN ep_start_attempt_locked(struct kdapl_ep *ep, const struct atte
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN ep_start_attempt(struct kdapl_ep *ep, const struct attempt *attempt)
+static DAT_RETURN ep_start_attempt(struct kdapl_ep *ep, const struct ep_attempt *attempt)
 {
 	unsigned long flags;
 	DAT_RETURN ret;
@@ -65,7 +65,7 @@ static DAT_RETURN ep_start_attempt(struct kdapl_ep *ep, const struct attempt *at
 	return ret;
 }
 
-static DAT_RETURN ep_set_peer(const struct kdapl_ep *ep, struct attempt *attempt,
+static DAT_RETURN ep_set_peer(const struct kdapl_ep *ep, struct ep_attempt *attempt,
 			      const struct sockaddr *address)
 {
 	int err;
@@ -78,7 +78,7 @@ static DAT_RETURN ep_set_peer(const struct kdapl_ep *ep, struct attempt *attempt
 	return err ? kdapl_address_error(err) : DAT_SUCCESS;
 }
 
-static DAT_RETURN ep_connect(struct kdapl_ep *ep, struct attempt *attempt,
+static DAT_RETURN ep_connect(struct kdapl_ep *ep, struct ep_attempt *attempt,
 			     const struct sockaddr *address, DAT_CONN_QUAL qualifier,
 			     DAT_CONNECT_FLAGS flags)
 {
@@ -101,7 +101,7 @@ DAT_RETURN dat_ep_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR remote_ia_
 			  DAT_COUNT private_data_size, const DAT_PVOID private_data, DAT_QOS qos,
 			  DAT_CONNECT_FLAGS connect_flags)
 {
-	struct attempt attempt = {
+	struct ep_attempt attempt = {
 		.timeout = timeout,
 		.size = private_data_size,
 		.data = private_data,
@@ -115,7 +115,7 @@ DAT_RETURN dat_ep_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR remote_ia_
 }
 EXPORT_SYMBOL_GPL(dat_ep_connect);
 
-static DAT_RETURN ep_common_connect(struct kdapl_ep *ep, struct attempt *attempt,
+static DAT_RETURN ep_common_connect(struct kdapl_ep *ep, struct ep_attempt *attempt,
 				    const struct sockaddr *address)
 {
 	DAT_RETURN ret = ep_set_peer(ep, attempt, address);
@@ -129,7 +129,7 @@ DAT_RETURN dat_ep_common_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR rem
 				 DAT_TIMEOUT timeout, DAT_COUNT private_data_size,
 				 const DAT_PVOID private_data)
 {
-	struct attempt attempt = {
+	struct ep_attempt attempt = {
 		.timeout = timeout,
 		.size = private_data_size,
 		.data = private_data,
@@ -142,18 +142,19 @@ DAT_RETURN dat_ep_common_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR rem
 }
 EXPORT_SYMBOL_GPL(dat_ep_common_connect);
 
-static DAT_RETURN ep_dup_connect(struct kdapl_ep *ep, struct attempt *attempt, DAT_EP_HANDLE handle)
+static DAT_RETURN ep_dup_connect(struct kdapl_ep *ep, struct ep_attempt *attempt,
+				 DAT_EP_HANDLE handle)
 {
-	struct kdapl_ep *model = ep ? kdapl_find_in(ep->object.ia, handle, EP) : NULL;
+	struct kdapl_ep *dup_ep = ep ? kdapl_find_in(ep->object.ia, handle, EP) : NULL;
 	unsigned long flags;
 	DAT_EP_STATE state;
 
-	if (!model)
+	if (!dup_ep)
 		return BAD_HANDLE(EP);
-	spin_lock_irqsave(&model->lock, flags);
-	state = model->state;
-	attempt->peer = model->remote;
-	spin_unlock_irqrestore(&model->lock, flags);
+	spin_lock_irqsave(&dup_ep->lock, flags);
+	state = dup_ep->state;
+	attempt->peer = dup_ep->remote;
+	spin_unlock_irqrestore(&dup_ep->lock, flags);
 	return state == DAT_EP_STATE_CONNECTED ? ep_start_attempt(ep, attempt) :
 						 kdapl_ep_state_error(state);
 }
@@ -162,7 +163,7 @@ DAT_RETURN dat_ep_dup_connect(DAT_EP_HANDLE ep_handle, DAT_EP_HANDLE dup_ep_hand
 			      DAT_TIMEOUT timeout, DAT_COUNT private_data_size,
 			      const DAT_PVOID private_data, DAT_QOS qos)
 {
-	struct attempt attempt = {
+	struct ep_attempt attempt = {
 		.timeout = timeout,
 		.size = private_data_size,
 		.data = private_data,

@@ -48,7 +48,7 @@ struct kdapl_ep *kdapl_ep_create_tentative(struct kdapl_ia *ia, unsigned long cr
 	if (!ep)
 		return NULL;
 	ep->state = DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
-	kdapl_ep_defaults(ia, &ep->config);
+	kdapl_ep_config_defaults(ia, &ep->config);
 	kdapl_ep_parse_options(&ep->config, 1);
 	spin_lock_irq(&ep->lock);
 	kdapl_ep_update_queues(ep);
@@ -95,7 +95,7 @@ static DAT_RETURN ep_create(struct kdapl_ia *ia, const struct ep_handles *handle
 	if (attr)
 		config.attr = *attr;
 	else
-		kdapl_ep_defaults(ia, &config);
+		kdapl_ep_config_defaults(ia, &config);
 	ret = kdapl_ep_parse_options(&config, position);
 	if (ret || kdapl_ia_gone(ia))
 		return ret ?: OUT_OF(DEVICE);
@@ -197,7 +197,7 @@ static void ep_dismantle(struct kdapl_ep *ep)
 
 	kvfree(ep->requests.attr.wqes);
 	kvfree(ep->receives.attr.wqes);
-	kdapl_ep_leave_evds(ep);
+	kdapl_ep_config_leave_evds(&ep->config);
 	list_del_init(&ep->pz_link);
 	kdapl_object_unlist(&ep->object);
 }

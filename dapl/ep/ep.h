@@ -19,7 +19,7 @@ enum kdapl_ep_event {
 /* Made with the attempt, so that reporting on it cannot fail */
 struct kdapl_conn_event {
 	struct kdapl_indirect_event indirect;
-	struct kdapl_conn_end what;
+	struct kdapl_conn_end cause;
 	void *data;
 	u8 data_size;
 };

@@ -21,7 +21,7 @@
 static const struct {
 	u16 next;
 	/* The subtype of a call that this state refuses */
-	u8 refusal;
+	u8 subtype;
 } states[] = {
 	[UNCONNECTED]	= { BIT(RESERVED) | BIT(ACTIVE) | BIT(ACCEPTING) | BIT(DISCONNECTED),
 			    DAT_INVALID_STATE_EP_UNCONNECTED },
@@ -42,7 +42,7 @@ static const struct {
 
 DAT_RETURN kdapl_ep_state_error(DAT_EP_STATE state)
 {
-	return DAT_ERROR(DAT_INVALID_STATE, states[state].refusal);
+	return DAT_ERROR(DAT_INVALID_STATE, states[state].subtype);
 }
 
 static DAT_RETURN ep_request_post_error(const struct kdapl_ep *ep)

@@ -24,46 +24,47 @@
 #define MAX_PAUSE	(HZ / 10)
 #define MAX_FLUSH_PAUSE_US	10000
 
-static void ep_deliver_conn_event(struct kdapl_indirect_event *base, DAT_EVENT *event)
+static void ep_deliver_conn_event(struct kdapl_indirect_event *indirect, DAT_EVENT *event)
 {
-	struct kdapl_conn_event *indirect = container_of(base, struct kdapl_conn_event, indirect);
+	struct kdapl_conn_event *conn_event = container_of(indirect, typeof(*conn_event), indirect);
 
 	if (event) {
-		event->event_number = indirect->what.event;
+		event->event_number = conn_event->cause.event;
 		event->event_data.connect_event_data = (DAT_CONNECTION_EVENT_DATA) {
-			base->event.entry.handle, indirect->data_size, indirect->data,
+			indirect->event.entry.handle, conn_event->data_size, conn_event->data,
 		};
-		event->event_extension_data[KDAPL_EXT_ERRNO] = indirect->what.err;
-		event->event_extension_data[KDAPL_EXT_REJECT_REASON] = indirect->what.reject_reason;
+		event->event_extension_data[KDAPL_EXT_ERRNO] = conn_event->cause.err;
+		event->event_extension_data[KDAPL_EXT_REJECT_REASON] =
+			conn_event->cause.reject_reason;
 	}
-	kfree(indirect);
+	kfree(conn_event);
 }
 
-static void ep_keep_peer_data(struct kdapl_ep *ep, struct kdapl_conn_event *indirect)
+static void ep_copy_peer_data(struct kdapl_ep *ep, struct kdapl_conn_event *conn_event)
 {
 	if (ep->conn->passive || !ep->conn->data_size)
 		return;
 	memcpy(ep->data, ep->conn->data, ep->conn->data_size);
-	indirect->data = ep->data;
-	indirect->data_size = ep->conn->data_size;
+	conn_event->data = ep->data;
+	conn_event->data_size = ep->conn->data_size;
 }
 
 static void ep_post_conn_event(struct kdapl_ep *ep, struct kdapl_conn_event **slot)
 {
 	struct kdapl_evd *evd = &ep->config.connect_evd->evd;
-	struct kdapl_conn_event *indirect = *slot;
+	struct kdapl_conn_event *conn_event = *slot;
 	unsigned long flags;
 
 	lockdep_assert_held(&ep->lock);
 
 	*slot = NULL;
 	if (kdapl_object_dying(&ep->object)) {
-		kfree(indirect);
+		kfree(conn_event);
 		return;
 	}
-	kdapl_indirect_init(&indirect->indirect, ep->object.handle, ep_deliver_conn_event);
+	kdapl_indirect_init(&conn_event->indirect, ep->object.handle, ep_deliver_conn_event);
 	kdapl_evd_lock(evd, flags);
-	kdapl_evd_add_indirect(kdapl_ep_producer(ep, evd), &indirect->indirect);
+	kdapl_evd_add_indirect(kdapl_ep_producer(ep, evd), &conn_event->indirect);
 	kdapl_evd_unlock(evd, flags);
 }
 
@@ -72,8 +73,9 @@ static int ep_claim_cq(struct kdapl_ep *ep, struct kdapl_queue *queue, u32 extra
 {
 	/* A QP needs two CQs, even for a queue that will never be used. */
 	if (!queue->attr.evd)
-		return kdapl_evd_claim(&ep->config.connect_evd->evd, 0, claim, NULL);
-	return kdapl_evd_claim(queue->attr.evd, queue->attr.depth + extra, claim, &queue->cq_user);
+		return kdapl_cq_set_claim(&ep->config.connect_evd->evd, 0, claim, NULL);
+	return kdapl_cq_set_claim(queue->attr.evd, queue->attr.depth + extra, claim,
+				  &queue->cq_user);
 }
 
 static int ep_create_qp(struct kdapl_ep *ep)
@@ -132,11 +134,11 @@ static void ep_establish(struct kdapl_ep *ep)
 	kdapl_queue_start(&ep->requests, conn->qp, conn->params.reads_out);
 	kdapl_siw_followup_init(ep);
 
-	ep->first_event->what.event = DAT_CONNECTION_EVENT_ESTABLISHED;
+	ep->first_event->cause.event = DAT_CONNECTION_EVENT_ESTABLISHED;
 	spin_lock_irq(&ep->lock);
 	connected = !kdapl_ep_set_state(ep, DAT_EP_STATE_CONNECTED);
 	if (connected) {
-		ep_keep_peer_data(ep, ep->first_event);
+		ep_copy_peer_data(ep, ep->first_event);
 		ep_post_conn_event(ep, &ep->first_event);
 	}
 	spin_unlock_irq(&ep->lock);
@@ -179,7 +181,7 @@ static bool ep_is_handshaking(const struct kdapl_ep *ep)
 static bool ep_advance(struct kdapl_ep *ep)
 {
 	struct kdapl_conn *conn = ep->conn;
-	bool settled = true, graceful;
+	bool done = true, graceful;
 
 	if (!kdapl_conn_test(conn, KDAPL_CONN_RESOLVING))
 		kdapl_conn_resolve(conn);
@@ -192,12 +194,12 @@ static bool ep_advance(struct kdapl_ep *ep)
 	     kdapl_conn_test(conn, KDAPL_CONN_DATA_ARRIVED)))
 		kdapl_conn_notify_established(conn);
 	if (READ_ONCE(ep->receives.retry))
-		settled = kdapl_queue_submit_deferred(&ep->receives);
+		done = kdapl_queue_submit_deferred(&ep->receives);
 	if (ep_is_handshaking(ep) && kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED))
 		ep_establish(ep);
 	if (!kdapl_conn_test(conn, KDAPL_CONN_REPORTED) ||
 	    kdapl_conn_test(conn, KDAPL_CONN_STOPPED))
-		return settled;
+		return done;
 
 	if (ep->srq_ep.srq)
 		kdapl_srq_ep_report(&ep->srq_ep);
@@ -206,12 +208,12 @@ static bool ep_advance(struct kdapl_ep *ep)
 	kdapl_siw_followup(ep);
 	graceful = test_bit(KDAPL_INBOX_CLOSE_GRACEFULLY, &ep->inbox.events);
 	if (test_and_clear_bit(KDAPL_INBOX_FORCE_COMPLETION, &ep->inbox.events)) {
-		settled &= kdapl_queue_submit_deferred(&ep->requests);
+		done &= kdapl_queue_submit_deferred(&ep->requests);
 		kdapl_queue_force_completion(&ep->requests);
 	} else if (graceful || READ_ONCE(ep->requests.retry)) {
-		settled &= kdapl_queue_submit_deferred(&ep->requests);
+		done &= kdapl_queue_submit_deferred(&ep->requests);
 	}
-	return graceful ? ep_close_gracefully(ep) : settled;
+	return graceful ? ep_close_gracefully(ep) : done;
 }
 
 static bool ep_conn_is_over(struct kdapl_ep *ep)
@@ -262,7 +264,7 @@ static void ep_await_flush(struct kdapl_ep *ep)
 }
 
 /* @cm_end is what the CM had said before the teardown, if anything. */
-static struct kdapl_conn_end ep_choose_end(struct kdapl_ep *ep, struct kdapl_conn_end told,
+static struct kdapl_conn_end ep_choose_end(struct kdapl_ep *ep, struct kdapl_conn_end cm_end,
 					   bool graceful)
 {
 	if (kdapl_inbox_ending(&ep->inbox))
@@ -272,8 +274,8 @@ static struct kdapl_conn_end ep_choose_end(struct kdapl_ep *ep, struct kdapl_con
 	if (kdapl_conn_test(ep->conn, KDAPL_CONN_REPORTED) &&
 	    kdapl_conn_test(ep->conn, KDAPL_CONN_QP_FAILED))
 		return (struct kdapl_conn_end) { DAT_CONNECTION_EVENT_BROKEN, -ECONNABORTED };
-	if (told.event)
-		return told;
+	if (cm_end.event)
+		return cm_end;
 	/* iWARP flushes before it reports that the peer has closed. */
 	if (ep->conn->hca->quirks.iwarp)
 		return (struct kdapl_conn_end) { DAT_CONNECTION_EVENT_DISCONNECTED };
@@ -283,25 +285,25 @@ static struct kdapl_conn_end ep_choose_end(struct kdapl_ep *ep, struct kdapl_con
 static void ep_detach_queue(struct kdapl_queue *queue)
 {
 	if (queue->attr.evd)
-		kdapl_evd_detach(queue->attr.evd, &queue->cq_user);
+		kdapl_cq_set_detach(queue->attr.evd, &queue->cq_user);
 	kdapl_queue_retire_succeeded(queue);
 }
 
 static void ep_tear_down(struct kdapl_ep *ep)
 {
-	struct kdapl_conn_event *indirect = ep->last_event;
+	struct kdapl_conn_event *conn_event = ep->last_event;
 	struct kdapl_conn *conn = ep->conn;
-	struct kdapl_conn_end told = {};
+	struct kdapl_conn_end cm_end = {};
 	bool graceful = kdapl_conn_test(conn, KDAPL_CONN_STOPPED), qp_failed;
 
 	if (kdapl_conn_test(conn, KDAPL_CONN_ENDED))
-		told = conn->end;
+		cm_end = conn->end;
 	ep_stop_qp(ep);
 	if (kdapl_conn_test(conn, KDAPL_CONN_REPORTED))
 		ep_await_flush(ep);
-	indirect->what = ep_choose_end(ep, told, graceful);
-	if (indirect->what.event == DAT_CONNECTION_EVENT_PEER_REJECTED)
-		ep_keep_peer_data(ep, indirect);
+	conn_event->cause = ep_choose_end(ep, cm_end, graceful);
+	if (conn_event->cause.event == DAT_CONNECTION_EVENT_PEER_REJECTED)
+		ep_copy_peer_data(ep, conn_event);
 	qp_failed = kdapl_conn_test(conn, KDAPL_CONN_QP_FAILED);
 
 	if (ep->srq_ep.srq)
@@ -313,9 +315,10 @@ static void ep_tear_down(struct kdapl_ep *ep)
 	ep_detach_queue(&ep->receives);
 	kdapl_keys_repair(&ep->requests);
 
-	if (qp_failed && indirect->what.event == DAT_CONNECTION_EVENT_BROKEN)
+	if (qp_failed && conn_event->cause.event == DAT_CONNECTION_EVENT_BROKEN)
 		kdapl_async_post(&ep->object, &ep->async_events[KDAPL_EP_BROKEN],
-				 DAT_ASYNC_ERROR_EP_BROKEN, DAT_EP_OTHER_ERROR, indirect->what.err);
+				 DAT_ASYNC_ERROR_EP_BROKEN, DAT_EP_OTHER_ERROR,
+				 conn_event->cause.err);
 	/* In one hold of ep->lock, so that whoever sees a flush finds the EP disconnected */
 	spin_lock_irq(&ep->lock);
 	ep->conn = NULL;
@@ -330,11 +333,11 @@ static void ep_tear_down(struct kdapl_ep *ep)
 
 static void ep_run_connection(struct kdapl_ep *ep)
 {
-	bool settled = kdapl_inbox_ending(&ep->inbox) || ep_advance(ep);
+	bool done = kdapl_inbox_ending(&ep->inbox) || ep_advance(ep);
 
 	if (ep_conn_is_over(ep)) {
 		ep_tear_down(ep);
-	} else if (!settled) {
+	} else if (!done) {
 		mod_timer(&ep->timer, jiffies + ep->pause);
 		ep->pause = min_t(unsigned long, ep->pause * 2, MAX_PAUSE);
 	} else if (ep->has_deadline) {
@@ -375,13 +378,13 @@ static void ep_work(struct work_struct *work)
 /* Whether no connection is ending, and no WQE waits for its flush */
 static bool ep_is_quiescent(struct kdapl_ep *ep)
 {
-	bool settled;
+	bool idle;
 
 	spin_lock_irq(&ep->lock);
-	settled = !(ep->conn && kdapl_inbox_ending(&ep->inbox)) &&
-		  !READ_ONCE(ep->requests.nr_to_flush) && !READ_ONCE(ep->receives.nr_to_flush);
+	idle = !(ep->conn && kdapl_inbox_ending(&ep->inbox)) &&
+	       !READ_ONCE(ep->requests.nr_to_flush) && !READ_ONCE(ep->receives.nr_to_flush);
 	spin_unlock_irq(&ep->lock);
-	return settled;
+	return idle;
 }
 
 /*

@@ -8,7 +8,7 @@
 #include "dapl/ia/close.h"
 #include "dapl/ia/evd_calls.h"
 
-#define first_of(ia, type) \
+#define ia_first_object(ia, type) \
 	list_first_entry_or_null(&(ia)->objects[type], struct kdapl_object, link)
 
 /* RMRs first, since they hold LMRs */
@@ -71,7 +71,7 @@ static void ia_close_pds(struct kdapl_ia *ia)
 	struct kdapl_object *object;
 	struct kdapl_pd *pd;
 
-	while ((object = first_of(ia, DAT_HANDLE_TYPE_PZ))) {
+	while ((object = ia_first_object(ia, DAT_HANDLE_TYPE_PZ))) {
 		pd = kdapl_pz_leave_device(container_of(object, struct kdapl_pz, object));
 		if (!pd)
 			return;
@@ -113,7 +113,7 @@ void kdapl_ia_removed(struct kdapl_hca *hca)
 	kdapl_ia_unlock(ia);
 }
 
-static bool object_is_consumers(struct kdapl_object *object)
+static bool object_belongs_to_consumer(struct kdapl_object *object)
 {
 	struct kdapl_ep *ep = container_of(object, struct kdapl_ep, object);
 	struct kdapl_sp *sp = container_of(object, struct kdapl_sp, object);
@@ -143,7 +143,7 @@ static bool ia_has_objects(struct kdapl_ia *ia, bool abandon)
 		if (type == DAT_HANDLE_TYPE_CR)
 			continue;
 		list_for_each_entry_rcu(object, &ia->objects[type], link, true) {
-			if (!object_is_consumers(object))
+			if (!object_belongs_to_consumer(object))
 				continue;
 			found = true;
 			if (!abandon)
@@ -203,13 +203,13 @@ static void ia_destroy_endpoints(struct kdapl_ia *ia)
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(kdapl_sp_types); i++)
-		while ((object = first_of(ia, kdapl_sp_types[i])))
+		while ((object = ia_first_object(ia, kdapl_sp_types[i])))
 			kdapl_object_remove(object);
-	while ((object = first_of(ia, DAT_HANDLE_TYPE_EP))) {
+	while ((object = ia_first_object(ia, DAT_HANDLE_TYPE_EP))) {
 		kdapl_ep_destroy(container_of(object, struct kdapl_ep, object));
 		cond_resched();
 	}
-	while ((object = first_of(ia, DAT_HANDLE_TYPE_SRQ))) {
+	while ((object = ia_first_object(ia, DAT_HANDLE_TYPE_SRQ))) {
 		srq = container_of(object, struct kdapl_srq, object);
 		kdapl_srq_mark_dying(srq, true);
 		kdapl_srq_destroy(srq);
@@ -243,13 +243,13 @@ static void ia_destroy_memory_and_evds(struct kdapl_ia *ia)
 		kdapl_evd_destroy(&evd_obj->evd);
 	ia_lock_and_cleanup(ia);
 	for (i = 0; i < ARRAY_SIZE(memory_types); i++)
-		while ((object = first_of(ia, memory_types[i])))
+		while ((object = ia_first_object(ia, memory_types[i])))
 			kdapl_memory_destroy(container_of(object, struct kdapl_memory, object));
-	while ((object = first_of(ia, DAT_HANDLE_TYPE_EVD))) {
+	while ((object = ia_first_object(ia, DAT_HANDLE_TYPE_EVD))) {
 		kdapl_object_unlist(object);
 		kdapl_object_put(object);
 	}
-	while ((object = first_of(ia, DAT_HANDLE_TYPE_PZ)))
+	while ((object = ia_first_object(ia, DAT_HANDLE_TYPE_PZ)))
 		kdapl_pz_destroy(container_of(object, struct kdapl_pz, object));
 }
 

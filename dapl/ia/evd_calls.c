@@ -23,13 +23,13 @@ struct evd_spec {
 static void evd_report_error(struct kdapl_evd *evd, enum kdapl_evd_error error, int err)
 {
 	struct kdapl_evd_object *evd_obj = container_of(evd, struct kdapl_evd_object, evd);
-	struct kdapl_event *place = &evd_obj->async_events[error];
+	struct kdapl_event *event = &evd_obj->async_events[error];
 
 	if (error == KDAPL_EVD_CQ_FAILED)
-		kdapl_async_post(&evd_obj->object, place, DAT_ASYNC_ERROR_EVD_OVERFLOW,
+		kdapl_async_post(&evd_obj->object, event, DAT_ASYNC_ERROR_EVD_OVERFLOW,
 				 DAT_EVD_OVERFLOW_ERROR, err);
 	else
-		kdapl_async_post(&evd_obj->object, place,
+		kdapl_async_post(&evd_obj->object, event,
 				 DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, DAT_EVD_OTHER_ERROR, err);
 }
 
@@ -49,16 +49,16 @@ static bool evd_entry_withdrawn(const struct kdapl_ring *ring, const struct kdap
 	return gone;
 }
 
-static void evd_unpin_named(struct kdapl_evd *evd)
+static void evd_unpin_object(struct kdapl_evd *evd)
 {
-	struct kdapl_object *object = container_of(evd, struct kdapl_evd_object, evd)->named;
+	struct kdapl_object *object = container_of(evd, struct kdapl_evd_object, evd)->pinned;
 
 	kdapl_object_unpin(object, kdapl_cno_may_sleep(&evd->cno));
 	kdapl_object_put(object);
 }
 
-static DAT_HANDLE evd_pin_named(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
-				const DAT_EVENT *event)
+static DAT_HANDLE evd_pin_object(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
+				 const DAT_EVENT *event)
 {
 	/* Any other event goes to a caller who dequeues. */
 	bool upcall = event == &evd->event;
@@ -69,14 +69,14 @@ static DAT_HANDLE evd_pin_named(struct kdapl_evd *evd, DAT_HANDLE handle, bool o
 	upcall = upcall && object && kref_get_unless_zero(&object->ref);
 	if (upcall) {
 		kdapl_object_pin(object, kdapl_cno_may_sleep(&evd->cno));
-		container_of(evd, struct kdapl_evd_object, evd)->named = object;
+		container_of(evd, struct kdapl_evd_object, evd)->pinned = object;
 	}
 	if (optional && (!object || kdapl_object_dying(object)))
 		handle = DAT_HANDLE_NULL;
 	if (upcall && handle)
-		evd->upcall_returned = evd_unpin_named;
+		evd->upcall_returned = evd_unpin_object;
 	else if (upcall)
-		evd_unpin_named(evd);
+		evd_unpin_object(evd);
 	rcu_read_unlock();
 	return handle;
 }
@@ -86,7 +86,7 @@ static const struct kdapl_evd_ops evd_ops = {
 	.cq_failed = kdapl_queue_cq_failed,
 	.report_error = evd_report_error,
 	.withdrawn = evd_entry_withdrawn,
-	.pin = evd_pin_named,
+	.pin = evd_pin_object,
 };
 
 static struct kdapl_evd_object *evd_create(struct kdapl_ia *ia, const struct evd_spec *spec)
@@ -110,9 +110,9 @@ static struct kdapl_evd_object *evd_create(struct kdapl_ia *ia, const struct evd
 		attr.context = ia->hca.quirks.completes_in_worker ? DAT_EVD_CONTEXT_PROCESS :
 								    DAT_EVD_CONTEXT_SOFTIRQ;
 	if (attr.vector == DAT_COMP_VECTOR_ANY) {
-		u32 turn = atomic_fetch_add(!!(spec->streams & DAT_EVD_DTO_FLAG), &next_vector);
+		u32 next = atomic_fetch_add(!!(spec->streams & DAT_EVD_DTO_FLAG), &next_vector);
 
-		attr.vector = turn % max(ia->hca.limits.comp_vectors, 1);
+		attr.vector = next % max(ia->hca.limits.comp_vectors, 1);
 	}
 	if (kdapl_evd_init(&evd_obj->evd, &attr)) {
 		kdapl_object_discard(&evd_obj->object);
@@ -211,7 +211,7 @@ void kdapl_evd_stop(struct kdapl_evd_object *evd_obj)
 	kdapl_async_withdraw(&evd_obj->object, evd_obj->async_events, KDAPL_EVD_ERRORS);
 	kdapl_object_await_upcalls(&evd_obj->object);
 	kdapl_handle_release(evd_obj->object.handle);
-	kdapl_async_forget(evd_obj);
+	kdapl_async_detach_all(evd_obj);
 	kdapl_cq_set_close(&evd_obj->evd);
 }
 

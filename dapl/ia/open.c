@@ -11,7 +11,7 @@
 
 #define NOT_FOUND(what)	DAT_ERROR(DAT_PROVIDER_NOT_FOUND, DAT_##what)
 
-struct listing {
+struct registry_listing {
 	DAT_PROVIDER_INFO **list;
 	DAT_COUNT room;
 	DAT_COUNT count;
@@ -20,7 +20,7 @@ struct listing {
 
 static void registry_list_port(const char *name, void *data)
 {
-	struct listing *listing = data;
+	struct registry_listing *listing = data;
 	DAT_PROVIDER_INFO *info;
 
 	info = listing->list && listing->count < listing->room ?
@@ -39,11 +39,11 @@ static void registry_list_port(const char *name, void *data)
 DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entries_returned,
 				       DAT_PROVIDER_INFO **dat_provider_list)
 {
-	struct listing listing = { dat_provider_list, max_to_return };
+	struct registry_listing listing = { dat_provider_list, max_to_return };
 
 	if (!entries_returned)
 		return kdapl_result(BAD_ARG(2));
-	kdapl_visit_ports(registry_list_port, &listing);
+	kdapl_ports_visit(registry_list_port, &listing);
 	*entries_returned = listing.count;
 	return kdapl_result(listing.too_short || !dat_provider_list ? BAD_ARG(1) : DAT_SUCCESS);
 }

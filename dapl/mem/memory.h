@@ -127,7 +127,7 @@ static __always_inline DAT_RETURN kdapl_binding_get(struct kdapl_binding *bindin
 }
 
 /* What a region really allows when the consumer has asked for @privileges */
-static inline DAT_MEM_PRIV_FLAGS kdapl_granted(DAT_MEM_PRIV_FLAGS privileges)
+static inline DAT_MEM_PRIV_FLAGS kdapl_privileges_granted(DAT_MEM_PRIV_FLAGS privileges)
 {
 	if (privileges & DAT_MEM_PRIV_REMOTE_WRITE_FLAG)
 		privileges |= DAT_MEM_PRIV_LOCAL_WRITE_FLAG;

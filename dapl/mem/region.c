@@ -10,14 +10,14 @@
 #define BAD_REGION	BAD_ARG(3)
 
 /* Counts the entries of a region, and fills those that its list has room for. */
-struct builder {
+struct region_builder {
 	struct kdapl_region *region;
 	u32 max_segment;
 	u32 last_length;
 	phys_addr_t end;
 };
 
-static void region_append(struct builder *builder, phys_addr_t address, u64 length)
+static void region_append(struct region_builder *builder, phys_addr_t address, u64 length)
 {
 	struct kdapl_region *region = builder->region;
 
@@ -49,7 +49,8 @@ static void region_append(struct builder *builder, phys_addr_t address, u64 leng
 	}
 }
 
-static DAT_RETURN region_append_virtual(struct builder *builder, const u8 *start, size_t length)
+static DAT_RETURN region_append_virtual(struct region_builder *builder, const u8 *start,
+					size_t length)
 {
 	if (!is_vmalloc_addr(start)) {
 		if (!virt_addr_valid(start) || !virt_addr_valid(start + length - 1))
@@ -71,7 +72,7 @@ static DAT_RETURN region_append_virtual(struct builder *builder, const u8 *start
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN region_from_virtual(struct builder *builder, const u8 *start, u64 length,
+static DAT_RETURN region_from_virtual(struct region_builder *builder, const u8 *start, u64 length,
 				      bool whole_pages)
 {
 	struct kdapl_region *region = builder->region;
@@ -90,8 +91,8 @@ static DAT_RETURN region_from_virtual(struct builder *builder, const u8 *start, 
 	return ret;
 }
 
-static DAT_RETURN region_from_pages(struct builder *builder, const DAT_PADDR *pages, u64 count,
-				    u64 size)
+static DAT_RETURN region_from_pages(struct region_builder *builder, const DAT_PADDR *pages,
+				    u64 count, u64 size)
 {
 	u64 i;
 
@@ -107,7 +108,8 @@ static DAT_RETURN region_from_pages(struct builder *builder, const DAT_PADDR *pa
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN region_from_list(struct builder *builder, struct scatterlist *sg, u64 count)
+static DAT_RETURN region_from_list(struct region_builder *builder, struct scatterlist *sg,
+				   u64 count)
 {
 	if (!sg || !sg_page(sg))
 		return BAD_REGION;
@@ -137,7 +139,7 @@ static DAT_RETURN region_from_device(struct kdapl_region *region, u64 address, u
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN region_from_lmr(struct builder *builder, struct kdapl_ia *ia,
+static DAT_RETURN region_from_lmr(struct region_builder *builder, struct kdapl_ia *ia,
 				  DAT_LMR_HANDLE handle, bool whole_pages)
 {
 	struct kdapl_memory *source = kdapl_find_in(ia, handle, LMR);
@@ -190,7 +192,7 @@ DAT_RETURN kdapl_region_describe(struct kdapl_region *region, struct kdapl_ia *i
 				 DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description,
 				 DAT_VLEN length, bool keyed)
 {
-	struct builder builder = {
+	struct region_builder builder = {
 		.region = region,
 		.max_segment = max_t(u32, ia->hca.limits.max_segment_size & PAGE_MASK, PAGE_SIZE),
 	};

@@ -136,7 +136,7 @@ static DAT_RETURN lmr_setup(struct kdapl_memory *lmr)
 {
 	struct kdapl_binding binding = {
 		.scope = lmr->pz->object.handle,
-		.privileges = kdapl_granted(lmr->asked_privileges),
+		.privileges = kdapl_privileges_granted(lmr->asked_privileges),
 	};
 	bool remote = binding.privileges & KDAPL_REMOTE_RIGHTS, contiguous;
 	DAT_RETURN ret;

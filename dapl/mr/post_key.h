@@ -77,7 +77,7 @@ static __always_inline DAT_RETURN kdapl_key_register(struct kdapl_key *key,
 		.scope = memory->ep_scope ? queue->ep_handle : memory->pz->object.handle,
 		.start = address,
 		.length = key->extent.length,
-		.privileges = kdapl_granted(privileges),
+		.privileges = kdapl_privileges_granted(privileges),
 	};
 
 	if (unlikely(!key->mr.mr ||

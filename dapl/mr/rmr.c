@@ -6,7 +6,7 @@
 #include "dapl/mr/free.h"
 #include "dapl/mr/post_key.h"
 
-struct bind_request {
+struct rmr_request {
 	struct kdapl_memory *rmr;
 	/* NULL to unbind */
 	struct kdapl_memory *lmr;
@@ -97,7 +97,7 @@ DAT_RETURN dat_rmr_query(DAT_RMR_HANDLE rmr_handle, DAT_RMR_PARAM_MASK mask, DAT
 EXPORT_SYMBOL_GPL(dat_rmr_query);
 
 /* The LMR is in use, so its binding and mapping cannot change. */
-static DAT_RETURN rmr_cut_window(const struct bind_request *request, struct kdapl_key *key,
+static DAT_RETURN rmr_cut_window(const struct rmr_request *request, struct kdapl_key *key,
 				 u64 address)
 {
 	const struct kdapl_binding *binding = &request->lmr->binding;
@@ -119,7 +119,7 @@ static DAT_RETURN rmr_cut_window(const struct bind_request *request, struct kdap
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN rmr_bind(struct kdapl_queue *queue, struct bind_request *request)
+static DAT_RETURN rmr_bind(struct kdapl_queue *queue, struct rmr_request *request)
 {
 	u64 address = request->va_type == DAT_VA_TYPE_ZB ? 0 : request->window.virtual_address;
 	struct kdapl_memory *rmr = request->rmr;
@@ -159,7 +159,7 @@ static DAT_RETURN rmr_bind(struct kdapl_queue *queue, struct bind_request *reque
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN rmr_unbind(struct kdapl_queue *queue, const struct bind_request *request)
+static DAT_RETURN rmr_unbind(struct kdapl_queue *queue, const struct rmr_request *request)
 {
 	struct kdapl_key *key = request->rmr->key;
 
@@ -174,7 +174,7 @@ static DAT_RETURN rmr_unbind(struct kdapl_queue *queue, const struct bind_reques
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN rmr_fill(struct kdapl_queue *queue, struct bind_request *request)
+static DAT_RETURN rmr_fill(struct kdapl_queue *queue, struct rmr_request *request)
 {
 	DAT_RETURN ret;
 
@@ -187,7 +187,7 @@ static DAT_RETURN rmr_fill(struct kdapl_queue *queue, struct bind_request *reque
 	return ret;
 }
 
-static DAT_RETURN rmr_check_bind(struct bind_request *request, DAT_LMR_HANDLE lmr_handle,
+static DAT_RETURN rmr_check_bind(struct rmr_request *request, DAT_LMR_HANDLE lmr_handle,
 				 const DAT_LMR_TRIPLET *window, const struct kdapl_ep *ep,
 				 const DAT_RMR_CONTEXT *rkey)
 {
@@ -218,7 +218,7 @@ static DAT_RETURN rmr_check_bind(struct bind_request *request, DAT_LMR_HANDLE lm
 	return rkey ? DAT_SUCCESS : BAD_ARG(9);
 }
 
-static DAT_RETURN rmr_post(struct bind_request *request, DAT_RMR_HANDLE rmr, DAT_LMR_HANDLE lmr,
+static DAT_RETURN rmr_post(struct rmr_request *request, DAT_RMR_HANDLE rmr, DAT_LMR_HANDLE lmr,
 			   const DAT_LMR_TRIPLET *window, struct kdapl_ep *ep,
 			   DAT_RMR_CONTEXT *rkey)
 {
@@ -248,7 +248,7 @@ DAT_RETURN dat_rmr_bind(DAT_RMR_HANDLE rmr_handle, DAT_LMR_HANDLE lmr_handle,
 			DAT_VA_TYPE va_type, DAT_EP_HANDLE ep_handle, DAT_RMR_COOKIE user_cookie,
 			DAT_COMPLETION_FLAGS completion_flags, DAT_RMR_CONTEXT *rmr_context)
 {
-	struct bind_request request = {
+	struct rmr_request request = {
 		.privileges = privileges,
 		.va_type = va_type,
 		.cookie = user_cookie,

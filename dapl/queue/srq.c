@@ -12,7 +12,7 @@
 #define MIN_RQ_SIZE	256U
 #define REFILL_BUDGET	64
 
-struct block {
+struct srq_block {
 	struct list_head link;
 	u64 buffers[];
 };
@@ -37,7 +37,7 @@ bool kdapl_srq_refill(struct kdapl_srq *srq)
 		if (!budget--)
 			return true;
 		if (srq->object.ia->hca.need_sync && !kdapl_sync_is_long(buffer->size))
-			kdapl_sync_segments(srq->pz, buffer->sge, kdapl_buffer_contexts(buffer),
+			kdapl_sync_segments(srq->pz, buffer->sge, kdapl_srq_buffer_contexts(buffer),
 					    buffer->result.segments, U32_MAX, KDAPL_SYNC_SINK);
 		if (ib_post_srq_recv(srq->rq->srq, &wr, NULL))
 			return false;
@@ -50,7 +50,7 @@ bool kdapl_srq_refill(struct kdapl_srq *srq)
 
 static void srq_buffer_unpin(struct kdapl_srq_buffer *buffer)
 {
-	const u32 *contexts = kdapl_buffer_contexts(buffer);
+	const u32 *contexts = kdapl_srq_buffer_contexts(buffer);
 
 	rcu_read_lock();
 	while (buffer->result.segments)
@@ -59,7 +59,7 @@ static void srq_buffer_unpin(struct kdapl_srq_buffer *buffer)
 }
 
 /* The buffer, which is in no list, is the consumer's again. */
-void kdapl_srq_recycle(struct kdapl_srq_buffer *buffer)
+void kdapl_srq_buffer_recycle(struct kdapl_srq_buffer *buffer)
 {
 	lockdep_assert_held(&buffer->srq->lock);
 	srq_buffer_unpin(buffer);
@@ -107,7 +107,7 @@ static int srq_alloc_buffers(struct kdapl_srq *srq, u32 size)
 	size_t stride = ALIGN(sizeof(struct kdapl_srq_buffer) +
 			      srq->segments * (sizeof(struct ib_sge) + sizeof(u32)), sizeof(u64));
 	struct kdapl_srq_buffer *buffer;
-	struct block *block;
+	struct srq_block *block;
 	LIST_HEAD(buffers);
 	u32 i;
 
@@ -166,7 +166,7 @@ bool kdapl_srq_mark_dying(struct kdapl_srq *srq, bool force)
 void kdapl_srq_destroy(struct kdapl_srq *srq)
 {
 	struct kdapl_srq_buffer *buffer;
-	struct block *block, *next;
+	struct srq_block *block, *next;
 
 	/* This takes srq->lock, so every later post sees the SRQ dying. */
 	kdapl_srq_leave_device(srq);
@@ -313,7 +313,7 @@ static DAT_RETURN srq_buffer_add_segment(struct kdapl_srq_buffer *buffer,
 		return ret;
 	if (!kdapl_object_use(&lmr->object))
 		return kdapl_privileges_error(needed);
-	kdapl_buffer_contexts(buffer)[buffer->result.segments++] = segment->lmr_context;
+	kdapl_srq_buffer_contexts(buffer)[buffer->result.segments++] = segment->lmr_context;
 	buffer->size = min_t(u64, (u64)buffer->size + segment->segment_length, U32_MAX);
 	return DAT_SUCCESS;
 }
@@ -352,7 +352,7 @@ static void srq_add_buffer(struct kdapl_srq_buffer *buffer, DAT_DTO_COOKIE cooki
 	buffer->result.cookie = cookie.as_64;
 	buffer->result.length = buffer->size;
 	buffer->id = srq->next_id++;
-	trace_kdapl_post(srq->object.handle, kdapl_buffer_trace_id(buffer), DAT_DTO_RECEIVE,
+	trace_kdapl_post(srq->object.handle, kdapl_srq_buffer_trace_id(buffer), DAT_DTO_RECEIVE,
 			 buffer->size, cookie.as_64);
 	list_move_tail(&buffer->link, &srq->waiting);
 	srq->available++;

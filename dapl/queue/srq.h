@@ -66,12 +66,12 @@ struct kdapl_srq {
 	struct kdapl_event low_event;
 };
 
-static inline u32 *kdapl_buffer_contexts(struct kdapl_srq_buffer *buffer)
+static inline u32 *kdapl_srq_buffer_contexts(struct kdapl_srq_buffer *buffer)
 {
 	return (u32 *)&buffer->sge[buffer->srq->segments];
 }
 
-static inline u64 kdapl_buffer_trace_id(const struct kdapl_srq_buffer *buffer)
+static inline u64 kdapl_srq_buffer_trace_id(const struct kdapl_srq_buffer *buffer)
 {
 	return (u64)kdapl_handle_context(buffer->srq->object.handle) << 32 | buffer->id;
 }
@@ -81,6 +81,6 @@ bool kdapl_srq_mark_dying(struct kdapl_srq *srq, bool force);
 void kdapl_srq_destroy(struct kdapl_srq *srq);
 int kdapl_srq_rebuild(struct kdapl_srq *srq, u32 size);
 bool kdapl_srq_refill(struct kdapl_srq *srq);
-void kdapl_srq_recycle(struct kdapl_srq_buffer *buffer);
+void kdapl_srq_buffer_recycle(struct kdapl_srq_buffer *buffer);
 
 #endif

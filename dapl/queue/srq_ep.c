@@ -33,7 +33,7 @@ static void srq_buffer_deliver(struct kdapl_indirect_event *indirect, DAT_EVENT 
 	buffer->srq_ep->held--;
 	if (event) {
 		kdapl_event_from_completion(&buffer->result, event);
-		kdapl_srq_recycle(buffer);
+		kdapl_srq_buffer_recycle(buffer);
 	} else {
 		srq_buffer_put_back(buffer);
 		kdapl_srq_refill(srq);
@@ -49,7 +49,7 @@ static void srq_buffer_report(struct kdapl_srq_buffer *buffer)
 	lockdep_assert_held(&buffer->srq->lock);
 
 	result->handle = queue->ep_handle;
-	trace_kdapl_complete(result->handle, kdapl_buffer_trace_id(buffer), result->op,
+	trace_kdapl_complete(result->handle, kdapl_srq_buffer_trace_id(buffer), result->op,
 			     result->length, result->status);
 	queue->operations++;
 	queue->bytes += result->status ? 0 : result->length;
@@ -93,7 +93,7 @@ bool kdapl_srq_ep_watermark_due(struct kdapl_srq_ep *srq_ep)
 
 static void srq_buffer_sync_arrived(struct kdapl_srq_buffer *buffer)
 {
-	kdapl_sync_segments(buffer->srq->pz, buffer->sge, kdapl_buffer_contexts(buffer),
+	kdapl_sync_segments(buffer->srq->pz, buffer->sge, kdapl_srq_buffer_contexts(buffer),
 			    buffer->result.segments, buffer->result.length, KDAPL_SYNC_ARRIVED);
 	buffer->unsynced = false;
 }
@@ -136,7 +136,7 @@ static bool srq_ep_seq_less(struct rb_node *a, const struct rb_node *b)
 	return srq_ep_of_seq_node(a)->min_seq < srq_ep_of_seq_node(b)->min_seq;
 }
 
-static bool srq_all_have_passed(struct kdapl_srq *srq, u64 sequence)
+static bool srq_eps_have_passed(struct kdapl_srq *srq, u64 sequence)
 {
 	struct rb_node *lowest = rb_first_cached(&srq->eps_by_seq);
 
@@ -159,7 +159,7 @@ static void srq_recover_lost(struct kdapl_srq *srq)
 	struct kdapl_srq_buffer *buffer, *next;
 
 	list_for_each_entry_safe(buffer, next, &srq->posted, link) {
-		if (buffer->sequence >= srq->taken || !srq_all_have_passed(srq, buffer->sequence))
+		if (buffer->sequence >= srq->taken || !srq_eps_have_passed(srq, buffer->sequence))
 			return;
 		list_move_tail(&buffer->link, &srq->waiting);
 		srq->posted_count--;
@@ -258,7 +258,7 @@ static struct kdapl_srq_claim *srq_get_claim(struct kdapl_srq *srq, struct kdapl
 	claim = kzalloc(sizeof(*claim), GFP_KERNEL);
 	if (!claim)
 		return ERR_PTR(-ENOMEM);
-	err = kdapl_evd_claim(evd, srq->rq_size, &claim->cq, NULL);
+	err = kdapl_cq_set_claim(evd, srq->rq_size, &claim->cq, NULL);
 	if (err) {
 		kfree(claim);
 		return ERR_PTR(err);
