@@ -14,7 +14,7 @@ struct kdapl_cq_user {
 	struct kdapl_evd_cq *cq;
 };
 
-/* The users of one CQ, by the slot in their ids. The EVD's lock guards the slots. */
+/* The users of one CQ, by the slot in their ids. evd->lock guards the slots. */
 struct kdapl_cq_users {
 	struct kdapl_cq_user **slots;
 	u32 mask;
@@ -27,7 +27,7 @@ struct kdapl_evd_cq {
 	/* Its pending bit in the CNO. CQs share bits when there are too many. */
 	unsigned int bit;
 	u32 size;
-	/* Entries that are not claimed, under the EVD's mutex */
+	/* Entries that are not claimed, under evd->mutex */
 	u32 room;
 	u32 generation;
 	struct kdapl_cq_users users;
@@ -40,9 +40,9 @@ void kdapl_cq_set_init(struct kdapl_evd *evd);
 void kdapl_cq_set_close(struct kdapl_evd *evd);
 void kdapl_cq_set_schedule(struct kdapl_evd *evd);
 void kdapl_cq_set_note_arm(struct kdapl_evd *evd, int err);
-int kdapl_evd_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
-		    struct kdapl_cq_user *user);
-void kdapl_evd_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user);
+int kdapl_cq_set_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
+		       struct kdapl_cq_user *user);
+void kdapl_cq_set_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user);
 void kdapl_evd_empty_cqs(struct kdapl_evd *evd);
 void kdapl_evd_set_solicited_only(struct kdapl_evd *evd, bool solicited_only);
 

@@ -11,12 +11,12 @@
 
 #include "openib/address.h"
 
-struct candidate {
+struct addr_candidate {
 	struct list_head link;
 	union kdapl_addr addr;
 };
 
-struct resolution {
+struct addr_resolution {
 	struct completion done;
 	int err;
 };
@@ -66,7 +66,7 @@ static bool addr_is_group(const union kdapl_addr *addr)
 	return ipv6_addr_is_multicast(&addr->v6.sin6_addr);
 }
 
-/* Also returns -EAFNOSUPPORT for no address at all, and -EOPNOTSUPP for a group. */
+/* Also returns -EAFNOSUPPORT for a wildcard, and -EOPNOTSUPP for multicast or broadcast. */
 int kdapl_addr_copy_peer(union kdapl_addr *to, const struct sockaddr *from)
 {
 	if (kdapl_addr_copy(to, from) || kdapl_addr_is_any(to))
@@ -95,7 +95,7 @@ const union kdapl_addr *kdapl_hca_source(const struct kdapl_hca *hca,
 
 static int addr_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct resolution *resolution = id->context;
+	struct addr_resolution *resolution = id->context;
 
 	if (!resolution)
 		return 0;
@@ -122,7 +122,7 @@ int kdapl_hca_has_address(const struct kdapl_hca *hca, union kdapl_addr *addr)
 	id = rdma_create_id(hca->net, addr_cm_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	/* A bind allocates under rdma_cm's one mutex, which every teardown needs. */
+	/* A bind allocates under rdma_cm's global mutex, which every teardown needs. */
 	noio = memalloc_noio_save();
 	ret = rdma_bind_addr(id, &addr->any);
 	memalloc_noio_restore(noio);
@@ -136,7 +136,7 @@ int kdapl_hca_has_address(const struct kdapl_hca *hca, union kdapl_addr *addr)
 
 static int addr_add_candidate(struct list_head *list, const union kdapl_addr *addr)
 {
-	struct candidate *candidate = kmalloc(sizeof(*candidate), GFP_ATOMIC);
+	struct addr_candidate *candidate = kmalloc(sizeof(*candidate), GFP_ATOMIC);
 
 	if (!candidate)
 		return -ENOMEM;
@@ -184,7 +184,7 @@ static int addr_list_ipv6(struct net_device *netdev, struct list_head *list)
 	return err;
 }
 
-/* Under RCU, not RTNL: a driver may hold that while it waits for our removal. */
+/* Under RCU, not RTNL: a driver may hold RTNL while it waits for kdapl_device_remove(). */
 static int addr_list_candidates(struct net *net, struct list_head *list)
 {
 	struct net_device *netdev;
@@ -217,9 +217,9 @@ static int hca_consider_address(struct kdapl_hca *hca, union kdapl_addr *addr)
 	return ret == -ENOMEM ? ret : 0;
 }
 
-int kdapl_find_addresses(struct kdapl_hca *hca)
+int kdapl_hca_find_addresses(struct kdapl_hca *hca)
 {
-	struct candidate *candidate, *next;
+	struct addr_candidate *candidate, *next;
 	LIST_HEAD(list);
 	int err;
 
@@ -241,11 +241,11 @@ int kdapl_find_addresses(struct kdapl_hca *hca)
 }
 
 /* Returns -EHOSTUNREACH if no RDMA device leads to @destination. */
-int kdapl_find_route(struct net *net, const struct sockaddr *source,
+int kdapl_route_find(struct net *net, const struct sockaddr *source,
 		     const struct sockaddr *destination, unsigned int timeout_ms,
 		     struct kdapl_route *route)
 {
-	struct resolution resolution;
+	struct addr_resolution resolution;
 	union kdapl_addr from, to;
 	struct rdma_cm_id *id;
 	unsigned int noio;

@@ -27,8 +27,9 @@ static void cq_completed_observed(struct ib_cq *ib_cq, void *context)
 }
 
 /*
- * The handlers find @owner with kdapl_cq_owner(). They are called from any context, perhaps
- * under the driver's locks and from inside one of our own verbs, so they may only schedule.
+ * The handlers find @owner with kdapl_cq_owner(). They are called from any
+ * context, perhaps under the driver's locks and from inside one of our own
+ * verbs, so they may only schedule work.
  */
 struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 				 ib_comp_handler completed,
@@ -57,7 +58,7 @@ struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 	return cq;
 }
 
-static void cq_last_tasklet(struct tasklet_struct *tasklet)
+static void cq_noop_tasklet(struct tasklet_struct *tasklet)
 {
 }
 
@@ -76,7 +77,7 @@ static void cq_flush_tasklets(void)
 	struct tasklet_struct tasklet;
 	unsigned int cpu, pass;
 
-	tasklet_setup(&tasklet, cq_last_tasklet);
+	tasklet_setup(&tasklet, cq_noop_tasklet);
 	for (pass = 0; pass < 2; pass++) {
 		for_each_online_cpu(cpu) {
 			smp_call_function_single(cpu, cq_schedule_tasklet, &tasklet, true);
@@ -111,7 +112,7 @@ void kdapl_cq_claim(struct kdapl_cq_claim *claim, struct kdapl_cq *cq, u32 entri
 	claim->entries = entries;
 }
 
-/* For when no QP can complete into the entries any more. Sleeps. */
+/* Call this once no QP can complete into the claimed entries. Sleeps. */
 void kdapl_cq_unclaim(struct kdapl_cq_claim *claim)
 {
 	if (!claim->cq)

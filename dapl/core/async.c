@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Asynchronous events, and the EVD that several opens of an adapter may share.
- * An object has a place for each kind of event, where one can wait if the EVD is
- * full. Those that follow merge into it.
+ * An object has a struct kdapl_event for each kind of event, which waits in the
+ * backlog if the EVD is full. Later events of that kind merge into it.
  */
 #include "dapl/core/async.h"
 
-/* One for all, since an EVD and the IAs that feed it close in any order */
+/* Global, since an async EVD and the IAs that use it close in any order */
 static DEFINE_SPINLOCK(async_lock);
 
 static bool async_evd_can_serve(const struct kdapl_evd_object *evd_obj, const struct kdapl_ia *ia)
@@ -55,11 +55,11 @@ void kdapl_async_detach(struct kdapl_ia *ia)
 }
 
 /* Detaches every IA from a dying EVD whose CNO is closed. Sleeps. */
-void kdapl_async_forget(struct kdapl_evd_object *evd_obj)
+void kdapl_async_detach_all(struct kdapl_evd_object *evd_obj)
 {
 	struct kdapl_ia *ia;
 
-	/* First, since the backlog lies in objects that can no longer find it afterwards */
+	/* First: the backlog lies in objects that cannot find the EVD once their IA is detached. */
 	kdapl_evd_clear(&evd_obj->evd);
 	do {
 		spin_lock_irq(&async_lock);
@@ -81,8 +81,8 @@ DAT_EVD_HANDLE kdapl_async_handle(struct kdapl_ia *ia)
 	return handle;
 }
 
-/* Any context, but under no EVD's lock. @place is @object's, for this kind of event. */
-void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
+/* Any context, but not under an evd->lock. @event is @object's own, for this kind of event. */
+void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *event,
 		      DAT_EVENT_NUMBER number, DAT_COUNT reason, int err)
 {
 	const struct kdapl_entry entry = {
@@ -97,17 +97,17 @@ void kdapl_async_post(struct kdapl_object *object, struct kdapl_event *place,
 	spin_lock_irqsave(&async_lock, flags);
 	evd_obj = object->ia->async_evd;
 	if (evd_obj && !kdapl_object_or_ia_dying(object))
-		kdapl_evd_post_or_merge(&evd_obj->evd, place, &entry);
+		kdapl_evd_post_or_merge(&evd_obj->evd, event, &entry);
 	spin_unlock_irqrestore(&async_lock, flags);
 }
 
 /*
- * Drops the events of an object whose end has begun; it has @count @places. An
- * upcall that already has one is left to kdapl_object_await_upcalls().
+ * Drops the events of a dying object, which has @count @events.
+ * kdapl_object_await_upcalls() waits for an upcall that is already delivering one.
  */
-void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *places, int count)
+void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *events, int count)
 {
-	/* With an IA go the events of all its objects. */
+	/* An IA takes the events of all its objects with it. */
 	bool posted = object->type == DAT_HANDLE_TYPE_IA;
 	struct kdapl_evd_object *evd_obj;
 	unsigned long flags;
@@ -115,12 +115,12 @@ void kdapl_async_withdraw(struct kdapl_object *object, struct kdapl_event *place
 
 	spin_lock_irq(&async_lock);
 	for (i = 0; i < count; i++)
-		posted |= places[i].entry.op == KDAPL_OP_ASYNC;
+		posted |= events[i].entry.op == KDAPL_OP_ASYNC;
 	evd_obj = object->ia->async_evd;
 	if (evd_obj && posted) {
 		kdapl_evd_lock(&evd_obj->evd, flags);
 		for (i = 0; i < count; i++)
-			kdapl_ring_unlink(&evd_obj->evd.ring, &places[i]);
+			kdapl_ring_unlink(&evd_obj->evd.ring, &events[i]);
 		kdapl_evd_suspect(&evd_obj->evd, U32_MAX);
 		kdapl_evd_unlock(&evd_obj->evd, flags);
 	}

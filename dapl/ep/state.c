@@ -21,7 +21,7 @@
 static const struct {
 	u16 next;
 	/* The subtype of a call that this state refuses */
-	u8 refusal;
+	u8 subtype;
 } states[] = {
 	[UNCONNECTED]	= { BIT(RESERVED) | BIT(ACTIVE) | BIT(ACCEPTING) | BIT(DISCONNECTED),
 			    DAT_INVALID_STATE_EP_UNCONNECTED },
@@ -42,7 +42,7 @@ static const struct {
 
 DAT_RETURN kdapl_ep_state_error(DAT_EP_STATE state)
 {
-	return DAT_ERROR(DAT_INVALID_STATE, states[state].refusal);
+	return DAT_ERROR(DAT_INVALID_STATE, states[state].subtype);
 }
 
 static DAT_RETURN ep_request_post_error(const struct kdapl_ep *ep)
@@ -98,9 +98,11 @@ void kdapl_ep_move_to(struct kdapl_ep *ep, DAT_EP_STATE state)
 	WARN_ON_ONCE(kdapl_ep_set_state(ep, state));
 }
 
-/* Under the IA's spinlock: an RSP or its request lets go of the consumer's EP. */
+/* An RSP or its connection request releases the consumer's EP. */
 void kdapl_ep_unreserve(struct kdapl_ep *ep)
 {
+	lockdep_assert_held(&ep->object.ia->lock);
+
 	spin_lock(&ep->lock);
 	if (ep->state != DISCONNECTED)
 		kdapl_ep_move_to(ep, UNCONNECTED);
@@ -141,7 +143,7 @@ static void ep_conn_changed(void *inbox)
 	kdapl_inbox_kick(inbox);
 }
 
-/* Hands @conn to the worker. On a failure it is unchanged. */
+/* Hands @conn to the worker. On a failure @conn is unchanged. */
 DAT_RETURN kdapl_ep_begin(struct kdapl_ep *ep, DAT_EP_STATE state, struct kdapl_conn *conn,
 			  const void *data, u8 size)
 {

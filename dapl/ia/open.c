@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Listing and opening adapters. */
 #include <linux/kallsyms.h>
-#include <linux/slab.h>
 
 #include "cno/workqueue.h"
 #include "dapl/core/async.h"
@@ -12,7 +11,7 @@
 
 #define NOT_FOUND(what)	DAT_ERROR(DAT_PROVIDER_NOT_FOUND, DAT_##what)
 
-struct listing {
+struct registry_listing {
 	DAT_PROVIDER_INFO **list;
 	DAT_COUNT room;
 	DAT_COUNT count;
@@ -21,7 +20,7 @@ struct listing {
 
 static void registry_list_port(const char *name, void *data)
 {
-	struct listing *listing = data;
+	struct registry_listing *listing = data;
 	DAT_PROVIDER_INFO *info;
 
 	info = listing->list && listing->count < listing->room ?
@@ -40,11 +39,11 @@ static void registry_list_port(const char *name, void *data)
 DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entries_returned,
 				       DAT_PROVIDER_INFO **dat_provider_list)
 {
-	struct listing listing = { dat_provider_list, max_to_return };
+	struct registry_listing listing = { dat_provider_list, max_to_return };
 
 	if (!entries_returned)
 		return kdapl_result(BAD_ARG(2));
-	kdapl_visit_ports(registry_list_port, &listing);
+	kdapl_ports_visit(registry_list_port, &listing);
 	*entries_returned = listing.count;
 	return kdapl_result(listing.too_short || !dat_provider_list ? BAD_ARG(1) : DAT_SUCCESS);
 }
@@ -154,7 +153,7 @@ static DAT_RETURN ia_complete_open(struct kdapl_ia *ia, DAT_COUNT length, DAT_EV
 	return DAT_SUCCESS;
 }
 
-/* The three are the call's arguments from number @position on. */
+/* @length, @async_evd and @handle are the call's arguments from number @position on. */
 static DAT_RETURN ia_check_open(DAT_COUNT length, const DAT_EVD_HANDLE *async_evd,
 				const DAT_IA_HANDLE *handle, int position)
 {

@@ -24,10 +24,10 @@ enum kdapl_memory_kind {
 
 struct kdapl_memory {
 	struct kdapl_object object;
-	/* Posts read the binding without the lock. */
+	/* Posts read @binding without @lock. */
 	seqcount_spinlock_t seq;
 	struct kdapl_binding binding;
-	/* The EPs that have posted it, which its free visits; if many, it visits all. */
+	/* The free visits the EPs in @users, or with @many_users all EPs of the PZ. */
 	bool many_users;
 	DAT_EP_HANDLE users[KDAPL_MEMORY_USERS];
 	/* Guards the keys and all that changes with a binding. */
@@ -127,7 +127,7 @@ static __always_inline DAT_RETURN kdapl_binding_get(struct kdapl_binding *bindin
 }
 
 /* What a region really allows when the consumer has asked for @privileges */
-static inline DAT_MEM_PRIV_FLAGS kdapl_granted(DAT_MEM_PRIV_FLAGS privileges)
+static inline DAT_MEM_PRIV_FLAGS kdapl_privileges_granted(DAT_MEM_PRIV_FLAGS privileges)
 {
 	if (privileges & DAT_MEM_PRIV_REMOTE_WRITE_FLAG)
 		privileges |= DAT_MEM_PRIV_LOCAL_WRITE_FLAG;

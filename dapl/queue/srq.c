@@ -12,7 +12,7 @@
 #define MIN_RQ_SIZE	256U
 #define REFILL_BUDGET	64
 
-struct block {
+struct srq_block {
 	struct list_head link;
 	u64 buffers[];
 };
@@ -37,7 +37,7 @@ bool kdapl_srq_refill(struct kdapl_srq *srq)
 		if (!budget--)
 			return true;
 		if (srq->object.ia->hca.need_sync && !kdapl_sync_is_long(buffer->size))
-			kdapl_sync_segments(srq->pz, buffer->sge, kdapl_buffer_contexts(buffer),
+			kdapl_sync_segments(srq->pz, buffer->sge, kdapl_srq_buffer_contexts(buffer),
 					    buffer->result.segments, U32_MAX, KDAPL_SYNC_SINK);
 		if (ib_post_srq_recv(srq->rq->srq, &wr, NULL))
 			return false;
@@ -50,7 +50,7 @@ bool kdapl_srq_refill(struct kdapl_srq *srq)
 
 static void srq_buffer_unpin(struct kdapl_srq_buffer *buffer)
 {
-	const u32 *contexts = kdapl_buffer_contexts(buffer);
+	const u32 *contexts = kdapl_srq_buffer_contexts(buffer);
 
 	rcu_read_lock();
 	while (buffer->result.segments)
@@ -59,7 +59,7 @@ static void srq_buffer_unpin(struct kdapl_srq_buffer *buffer)
 }
 
 /* The buffer, which is in no list, is the consumer's again. */
-void kdapl_srq_recycle(struct kdapl_srq_buffer *buffer)
+void kdapl_srq_buffer_recycle(struct kdapl_srq_buffer *buffer)
 {
 	lockdep_assert_held(&buffer->srq->lock);
 	srq_buffer_unpin(buffer);
@@ -83,7 +83,10 @@ static void srq_replace_rq(struct kdapl_srq *srq, struct kdapl_device_srq *rq, u
 		kdapl_device_srq_put(rq);
 }
 
-/* Under the mutex, with no EP: moves the buffers to a new queue for @size. */
+/*
+ * Moves the buffers to a new device SRQ for @size. The SRQ has no connected EP,
+ * and the caller holds srq->mutex unless the SRQ is unpublished.
+ */
 int kdapl_srq_rebuild(struct kdapl_srq *srq, u32 size)
 {
 	struct kdapl_ia *ia = srq->object.ia;
@@ -104,7 +107,7 @@ static int srq_alloc_buffers(struct kdapl_srq *srq, u32 size)
 	size_t stride = ALIGN(sizeof(struct kdapl_srq_buffer) +
 			      srq->segments * (sizeof(struct ib_sge) + sizeof(u32)), sizeof(u64));
 	struct kdapl_srq_buffer *buffer;
-	struct block *block;
+	struct srq_block *block;
 	LIST_HEAD(buffers);
 	u32 i;
 
@@ -163,9 +166,9 @@ bool kdapl_srq_mark_dying(struct kdapl_srq *srq, bool force)
 void kdapl_srq_destroy(struct kdapl_srq *srq)
 {
 	struct kdapl_srq_buffer *buffer;
-	struct block *block, *next;
+	struct srq_block *block, *next;
 
-	/* Posts see it dying under the lock, which this takes. */
+	/* This takes srq->lock, so every later post sees the SRQ dying. */
 	kdapl_srq_leave_device(srq);
 	cancel_work_sync(&srq->low_work);
 	list_for_each_entry(buffer, &srq->waiting, link)
@@ -310,7 +313,7 @@ static DAT_RETURN srq_buffer_add_segment(struct kdapl_srq_buffer *buffer,
 		return ret;
 	if (!kdapl_object_use(&lmr->object))
 		return kdapl_privileges_error(needed);
-	kdapl_buffer_contexts(buffer)[buffer->result.segments++] = segment->lmr_context;
+	kdapl_srq_buffer_contexts(buffer)[buffer->result.segments++] = segment->lmr_context;
 	buffer->size = min_t(u64, (u64)buffer->size + segment->segment_length, U32_MAX);
 	return DAT_SUCCESS;
 }
@@ -349,7 +352,7 @@ static void srq_add_buffer(struct kdapl_srq_buffer *buffer, DAT_DTO_COOKIE cooki
 	buffer->result.cookie = cookie.as_64;
 	buffer->result.length = buffer->size;
 	buffer->id = srq->next_id++;
-	trace_kdapl_post(srq->object.handle, kdapl_buffer_trace_id(buffer), DAT_DTO_RECEIVE,
+	trace_kdapl_post(srq->object.handle, kdapl_srq_buffer_trace_id(buffer), DAT_DTO_RECEIVE,
 			 buffer->size, cookie.as_64);
 	list_move_tail(&buffer->link, &srq->waiting);
 	srq->available++;
@@ -374,7 +377,7 @@ DAT_RETURN dat_srq_post_recv(DAT_SRQ_HANDLE srq_handle, DAT_COUNT count, DAT_LMR
 		return kdapl_result(BAD_ARG(3));
 	spin_lock_irqsave(&srq->lock, flags);
 	ret = srq_fill_buffer(srq, count, segments, &buffer);
-	/* As for an EP: checked, synced with interrupts as the caller had them, and added */
+	/* As in dto_post(), a long sync runs outside srq->lock; the checks are then repeated. */
 	if (!ret && srq->object.ia->hca.need_sync && kdapl_sync_is_long(buffer->size)) {
 		srq_buffer_unpin(buffer);
 		spin_unlock_irqrestore(&srq->lock, flags);

@@ -9,7 +9,7 @@
 
 struct kdapl_srq_ep;
 
-/* It may complete in any CQ, so its address is its work request's id. */
+/* A buffer may complete in any CQ, so its address is its work request's id. */
 struct kdapl_srq_buffer {
 	struct kdapl_indirect_event indirect;
 	struct kdapl_entry result;
@@ -34,11 +34,11 @@ struct kdapl_srq {
 	/* Guards the claims and changes of @rq. */
 	struct kdapl_mutex mutex;
 	struct list_head claims;
-	/* Arrays of buffers, under the IA's mutex */
+	/* Arrays of buffers, under ia->mutex */
 	struct list_head blocks;
 	u32 capacity;
 
-	/* Guards the rest, and the EPs. */
+	/* Guards the rest, and each struct kdapl_srq_ep. */
 	spinlock_t lock;
 	/* NULL once the device is gone */
 	struct kdapl_device_srq *rq;
@@ -53,9 +53,9 @@ struct kdapl_srq {
 	u32 outstanding;
 	u32 next_id;
 	u64 next_sequence;
-	/* The device has taken all that was posted before this. */
+	/* The device has consumed every buffer whose sequence is below this. */
 	u64 taken;
-	/* By QP; and by @min_seq, if the device loses buffers */
+	/* The connected EPs by QP, and by min_seq for srq_recover_lost() */
 	struct rb_root eps;
 	struct rb_root_cached eps_by_seq;
 
@@ -66,12 +66,12 @@ struct kdapl_srq {
 	struct kdapl_event low_event;
 };
 
-static inline u32 *kdapl_buffer_contexts(struct kdapl_srq_buffer *buffer)
+static inline u32 *kdapl_srq_buffer_contexts(struct kdapl_srq_buffer *buffer)
 {
 	return (u32 *)&buffer->sge[buffer->srq->segments];
 }
 
-static inline u64 kdapl_buffer_trace_id(const struct kdapl_srq_buffer *buffer)
+static inline u64 kdapl_srq_buffer_trace_id(const struct kdapl_srq_buffer *buffer)
 {
 	return (u64)kdapl_handle_context(buffer->srq->object.handle) << 32 | buffer->id;
 }
@@ -81,6 +81,6 @@ bool kdapl_srq_mark_dying(struct kdapl_srq *srq, bool force);
 void kdapl_srq_destroy(struct kdapl_srq *srq);
 int kdapl_srq_rebuild(struct kdapl_srq *srq, u32 size);
 bool kdapl_srq_refill(struct kdapl_srq *srq);
-void kdapl_srq_recycle(struct kdapl_srq_buffer *buffer);
+void kdapl_srq_buffer_recycle(struct kdapl_srq_buffer *buffer);
 
 #endif
