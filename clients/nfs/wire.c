@@ -10,6 +10,9 @@
 /* XID, direction and one more word: no RPC message is shorter. */
 #define RPC_MESSAGE_MIN	(3 * XDR_UNIT)
 
+/* Handle, length and a 64-bit offset */
+#define SEGMENT_BYTES	(4 * XDR_UNIT)
+
 void kdnfs_encode_private(struct rpcrdma_connect_private *data,
 			  const struct kdnfs_thresholds *offer)
 {
@@ -50,21 +53,18 @@ struct kdnfs_thresholds kdnfs_decode_private(const void *data, size_t len,
 	};
 }
 
-static __be32 *kdnfs_encode_segment(__be32 *p, const DAT_RMR_TRIPLET *segment)
-{
-	return xdr_encode_rdma_segment(p, segment->rmr_context,
-				       segment->segment_length,
-				       segment->virtual_address);
-}
-
 static __be32 *kdnfs_encode_sink(__be32 *p, const struct kdnfs_chunk *sink)
 {
 	unsigned int i;
 
 	*p++ = xdr_one;
 	*p++ = cpu_to_be32(sink->count);
-	for (i = 0; i < sink->count; i++)
-		p = kdnfs_encode_segment(p, &sink->segments[i]);
+	for (i = 0; i < sink->count; i++) {
+		const DAT_RMR_TRIPLET *segment = &sink->segments[i];
+
+		p = xdr_encode_rdma_segment(p, segment->rmr_context, segment->segment_length,
+					    segment->virtual_address);
+	}
 	return p;
 }
 
@@ -82,9 +82,11 @@ size_t kdnfs_encode_header(__be32 *header, __be32 xid, u32 credits,
 	*p++ = source->kind == KDNFS_CHUNK_MESSAGE ? rdma_nomsg : rdma_msg;
 
 	for (i = 0; i < source->count; i++) {
+		const DAT_RMR_TRIPLET *segment = &source->segments[i];
+
 		*p++ = xdr_one;
-		*p++ = cpu_to_be32(source->position);
-		p = kdnfs_encode_segment(p, &source->segments[i]);
+		p = xdr_encode_read_segment(p, source->position, segment->rmr_context,
+					    segment->segment_length, segment->virtual_address);
 	}
 	*p++ = xdr_zero;
 
@@ -111,7 +113,10 @@ bool kdnfs_is_callback(const __be32 *message, size_t len)
 	       !message[4] && !message[5] && !message[6];
 }
 
-/* Reading past the end, like any other fault, sets @bad and gives zeros. */
+/*
+ * Reading past the end, like any other fault, sets @bad and gives zeros. An
+ * xdr_stream would cost a call into sunrpc and an error check for each field.
+ */
 struct decoder {
 	__be32 *next;
 	size_t left;
@@ -145,19 +150,17 @@ static u32 kdnfs_decode_sink(struct decoder *in, const struct kdnfs_chunk *sink,
 {
 	u32 count = kdnfs_decode_u32(in), placed = 0, offered = 0, i;
 
-	if (sink->kind != kind || count > sink->count) {
+	if (sink->kind != kind || count > sink->count || in->left < count * SEGMENT_BYTES) {
 		in->bad = true;
 		return 0;
 	}
+	in->left -= count * SEGMENT_BYTES;
 	for (i = 0; i < count; i++) {
 		const DAT_RMR_TRIPLET *segment = &sink->segments[i];
-		u32 handle = kdnfs_decode_u32(in);
-		u32 length = kdnfs_decode_u32(in);
+		u32 handle, length;
+		u64 offset;	/* tells us nothing */
 
-		/* The offset tells us nothing. */
-		kdnfs_decode_u32(in);
-		kdnfs_decode_u32(in);
-
+		in->next = xdr_decode_rdma_segment(in->next, &handle, &length, &offset);
 		if (length && (handle != segment->rmr_context ||
 			       length > segment->segment_length ||
 			       placed != offered))
