@@ -69,7 +69,10 @@ static void kdnfs_bc_wake_service(struct svc_serv *service, struct rpc_rqst *rqs
 #endif
 }
 
-/* xprt_get() fails if the last reference is gone and the transport is being destroyed. */
+/*
+ * xprt_get() fails if the last reference is gone and the transport is being destroyed.
+ * xprt_enqueue_bc_request(), in the kernels that have it, would queue the call even then.
+ */
 static bool kdnfs_bc_enqueue(struct rpc_xprt *rpc, struct rpc_rqst *rqst)
 {
 	bool taken;

@@ -154,6 +154,7 @@ static unsigned int kdnfs_xprt_buf_class(const struct rpc_rqst *rqst)
 /*
  * Buffers of the usual sizes are kept, and there is one of each from the start. So
  * writeback needs no memory for them, and no RPC pays for the clearing of one.
+ * A mempool would not do: it calls the allocator first, for every RPC.
  */
 static int kdnfs_xprt_buf_alloc(struct rpc_task *task)
 {

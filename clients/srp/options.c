@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Options are NAME=VALUE, parted by commas or white space. Letter case does not
- * matter, nor does white space around the equals sign.
+ * matter, nor does white space around the equals sign. match_token() would
+ * allow neither, and could not tell a missing value from an unknown name.
  */
 #include <linux/ctype.h>
 #include <linux/inet.h>

@@ -429,7 +429,10 @@ static bool ksrp_tmf_is_idle(struct ksrp_channel *ch, const struct ksrp_tmf_scop
 	return !ksrp_tmf_any_task(ch, scope, false);
 }
 
-/* Returns whether @done came true in time. Drops ch->lock while it sleeps. */
+/*
+ * Returns whether @done came true in time. Drops ch->lock while it sleeps, like
+ * wait_event_lock_irq_timeout(), which has no form for spin_lock_bh().
+ */
 static bool ksrp_tmf_wait(struct ksrp_channel *ch, const struct ksrp_tmf_scope *scope,
 			  bool (*done)(struct ksrp_channel *ch, const struct ksrp_tmf_scope *scope))
 	__must_hold(&ch->lock)
