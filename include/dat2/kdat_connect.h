@@ -169,10 +169,14 @@ typedef enum dat_psp_param_mask {
  *	which dat_ep_modify() must give a zone and EVDs before the accept.
  * @psp_handle: Receives the public service point.
  *
+ * On InfiniBand and RoCE, a service point with two addresses, or two on one
+ * port of a device, take that port on all addresses from other users of
+ * rdma_cm. Other service points can still use it; see kdapl-endpoints(7).
+ *
  * Context: Process context. May sleep.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the IA is not one, or the EVD is not one of its CR
+ * * %DAT_INVALID_HANDLE - the IA is not valid, or the EVD is not one of its CR
  *   EVDs.
  * * %DAT_INVALID_PARAMETER - the qualifier is 0, the flag is unknown, or
  *   @psp_handle is NULL.
@@ -195,7 +199,7 @@ DAT_RETURN dat_psp_create(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL conn_qual,
  * Context: Process context. May sleep.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the IA is not one, or the EVD is not one of its CR
+ * * %DAT_INVALID_HANDLE - the IA is not valid, or the EVD is not one of its CR
  *   EVDs.
  * * %DAT_INVALID_PARAMETER - the flag is unknown, or a result pointer is NULL.
  * * %DAT_CONN_QUAL_UNAVAILABLE - no port is free.
@@ -268,8 +272,8 @@ typedef enum dat_rsp_param_mask {
  * Context: Process context. May sleep.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the IA or the EP is not one, or the EVD is not one of
- *   the IA's CR EVDs.
+ * * %DAT_INVALID_HANDLE - the IA or the EP is not valid, or the EVD is not one
+ *   of the IA's CR EVDs.
  * * %DAT_INVALID_PARAMETER - the qualifier is 0, or @rsp_handle is NULL.
  * * %DAT_INVALID_STATE - the EP is not unconnected.
  * * %DAT_CONN_QUAL_IN_USE - something listens on that port.
@@ -337,7 +341,7 @@ typedef enum dat_csp_param_mask {
  * Context: Process context. May sleep.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the IA is not one, or the EVD is not one of its CR
+ * * %DAT_INVALID_HANDLE - the IA is not valid, or the EVD is not one of its CR
  *   EVDs.
  * * %DAT_INVALID_PARAMETER - a pointer is NULL.
  * * %DAT_COMM_NOT_SUPPORTED - @comm names another transport.
@@ -440,8 +444,8 @@ DAT_RETURN dat_cr_query(DAT_CR_HANDLE cr_handle,
  * Context: Any context, also upcalls and with interrupts off.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the request is not one, or the EP is missing, surplus
- *   or without a zone or connect EVD.
+ * * %DAT_INVALID_HANDLE - the request is not valid, or the EP is missing,
+ *   surplus or without a zone or connect EVD.
  * * %DAT_INVALID_PARAMETER - the private data is too long or missing.
  * * %DAT_INVALID_STATE - the EP is not unconnected.
  * * %DAT_INSUFFICIENT_RESOURCES - there is no memory.
@@ -459,6 +463,9 @@ DAT_RETURN dat_cr_accept(DAT_CR_HANDLE cr_handle, DAT_EP_HANDLE ep_handle,
  * An RSP's EP becomes unconnected again, and one that the provider made is
  * destroyed. On iWARP a reject without data cannot be told from a missing
  * listener.
+ *
+ * If the data starts with the bytes 2, 0, 2, 0, a kDAPL peer takes those four
+ * for uDAPL's header and removes them. A uDAPL peer always skips four bytes.
  *
  * Context: Any context, also upcalls and with interrupts off.
  * Return:

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What Linux clients need and DAT 2.0 lacks. The structures here grow only at
- * the end.
+ * the end. That keeps source working, but modules must be rebuilt.
  */
 #ifndef _DAT2_KDAT_LINUX_H
 #define _DAT2_KDAT_LINUX_H
@@ -31,10 +31,14 @@ struct scatterlist;
  * follows a device's removal or a change of route.
  *
  * Context: Process context. Sleeps.
- * Return: %DAT_SUCCESS; %DAT_INVALID_ADDRESS if @destination is no unicast IP
- * address, @source is of another family, or no RDMA device leads there;
- * %DAT_TIMEOUT_EXPIRED; %DAT_INVALID_PARAMETER; %DAT_INVALID_HANDLE for a bad
- * @async_evd; %DAT_INSUFFICIENT_RESOURCES.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_ADDRESS - @destination is no unicast IP address, @source is of
+ *   another family, or no RDMA device leads there.
+ * * %DAT_TIMEOUT_EXPIRED
+ * * %DAT_INVALID_PARAMETER
+ * * %DAT_INVALID_HANDLE - @async_evd is not valid.
+ * * %DAT_INSUFFICIENT_RESOURCES
  */
 DAT_RETURN dat_ia_open_route(struct net *net, const struct sockaddr *source,
 			     const struct sockaddr *destination,
@@ -97,8 +101,11 @@ struct dat_ia_limits {
  * @ia: the adapter
  * @limits: returns the limits
  *
- * Context: Any context.
- * Return: %DAT_SUCCESS, %DAT_INVALID_HANDLE or %DAT_INVALID_PARAMETER.
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER
  */
 DAT_RETURN dat_ia_query_limits(DAT_IA_HANDLE ia, struct dat_ia_limits *limits);
 
@@ -126,8 +133,11 @@ struct dat_ia_port {
  * @ia: the adapter
  * @port: returns the description
  *
- * Context: Any context.
- * Return: %DAT_SUCCESS, %DAT_INVALID_HANDLE or %DAT_INVALID_PARAMETER.
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER
  */
 DAT_RETURN dat_ia_query_port(DAT_IA_HANDLE ia, struct dat_ia_port *port);
 
@@ -164,9 +174,13 @@ struct dat_mapping {
  * Device addresses are valid in segments that name the context of
  * dat_ia_reserved_lmr(). Posts and completions sync their own segments.
  *
- * Context: Any context.
- * Return: %DAT_SUCCESS; %DAT_INVALID_HANDLE; %DAT_INVALID_PARAMETER;
- * %DAT_INSUFFICIENT_RESOURCES, with %DAT_RESOURCE_DEVICE if the device is gone.
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER
+ * * %DAT_INSUFFICIENT_RESOURCES - with %DAT_RESOURCE_DEVICE if the device is
+ *   gone.
  */
 DAT_RETURN dat_ia_map_page(DAT_IA_HANDLE ia, struct page *page, size_t offset,
 			   size_t length, enum dma_data_direction direction,
@@ -182,7 +196,7 @@ DAT_RETURN dat_ia_map_page(DAT_IA_HANDLE ia, struct page *page, size_t offset,
  *
  * The segments are valid with the reserved LMR and for dat_lmr_fmr_sg().
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: As dat_ia_map_page().
  */
 DAT_RETURN dat_ia_map_sg(DAT_IA_HANDLE ia, struct scatterlist *sgl,
@@ -202,8 +216,11 @@ DAT_RETURN dat_ia_map_sg(DAT_IA_HANDLE ia, struct scatterlist *sgl,
  * Closing the adapter or removing its device undoes every mapping. Unmapping
  * what is not mapped does nothing.
  *
- * Context: Any context.
- * Return: %DAT_SUCCESS, %DAT_INVALID_HANDLE or %DAT_INVALID_PARAMETER.
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER
  */
 DAT_RETURN dat_ia_unmap(DAT_IA_HANDLE ia, struct dat_mapping *mapping);
 
@@ -231,13 +248,17 @@ DAT_RETURN dat_ia_unmap(DAT_IA_HANDLE ia, struct dat_mapping *mapping);
  * revokes the key, and %DAT_INVALID_STATE_LMR_FREE from it means that nothing
  * was left to revoke.
  *
- * Context: Any context.
- * Return: %DAT_SUCCESS; %DAT_INVALID_HANDLE; %DAT_INVALID_PARAMETER;
- * %DAT_RESERVED_LMR; %DAT_PROTECTION_VIOLATION if the PZs differ;
- * %DAT_INVALID_STATE for the endpoint's state, or with
- * %DAT_INVALID_STATE_LMR_IN_USE if @lmr is bound or has a request outstanding
- * on another endpoint; %DAT_INSUFFICIENT_RESOURCES if the queue is full or the
- * device is gone.
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER
+ * * %DAT_RESERVED_LMR
+ * * %DAT_PROTECTION_VIOLATION - the PZs differ.
+ * * %DAT_INVALID_STATE - for the endpoint's state, or with
+ *   %DAT_INVALID_STATE_LMR_IN_USE if @lmr is bound or has a request outstanding
+ *   on another endpoint.
+ * * %DAT_INSUFFICIENT_RESOURCES - the queue is full or the device is gone.
  */
 DAT_RETURN dat_lmr_fmr_sg(DAT_LMR_HANDLE lmr, DAT_EP_HANDLE ep,
 			  struct scatterlist *sgl, DAT_COUNT nents,
@@ -302,8 +323,11 @@ DAT_RETURN dat_evd_kcreate_ex(DAT_IA_HANDLE ia, DAT_COUNT min_qlen,
  * finds another caller in one makes none.
  *
  * Context: Any context that suits the upcall.
- * Return: %DAT_SUCCESS, also if there was nothing to do; %DAT_INVALID_HANDLE;
- * %DAT_INVALID_PARAMETER; %DAT_INVALID_STATE if @evd is dead or not polled.
+ * Return:
+ * * %DAT_SUCCESS - also if there was nothing to do.
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER
+ * * %DAT_INVALID_STATE - @evd is dead or not polled.
  */
 DAT_RETURN dat_evd_poll(DAT_EVD_HANDLE evd, DAT_COUNT budget, DAT_COUNT *count);
 
@@ -314,7 +338,7 @@ DAT_RETURN dat_evd_poll(DAT_EVD_HANDLE evd, DAT_COUNT budget, DAT_COUNT *count);
  * @max_events: room in @events
  * @count: returns the number taken
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: As dat_evd_dequeue(); %DAT_QUEUE_EMPTY if none was taken.
  */
 DAT_RETURN dat_evd_dequeue_batch(DAT_EVD_HANDLE evd, DAT_EVENT *events,
@@ -335,8 +359,11 @@ DAT_RETURN dat_evd_dequeue_batch(DAT_EVD_HANDLE evd, DAT_EVENT *events,
  * cookies matter.
  *
  * Context: Process context, outside upcalls. Sleeps.
- * Return: %DAT_SUCCESS; %DAT_INVALID_HANDLE; %DAT_INVALID_STATE from an upcall,
- * or if a service point or connection request holds @ep.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_STATE - from an upcall, or if a service point or connection
+ *   request holds @ep.
  */
 DAT_RETURN dat_ep_drain(DAT_EP_HANDLE ep);
 
@@ -352,8 +379,10 @@ DAT_RETURN dat_ep_drain(DAT_EP_HANDLE ep);
  * dat_ep_post_flush() - release the deferred posts of both queues
  * @ep: the endpoint
  *
- * Context: Any context.
- * Return: %DAT_SUCCESS or %DAT_INVALID_HANDLE.
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
  */
 DAT_RETURN dat_ep_post_flush(DAT_EP_HANDLE ep);
 
@@ -376,7 +405,7 @@ DAT_RETURN dat_ep_post_flush(DAT_EP_HANDLE ep);
  * The Write uses up one receive of the peer, which ends as
  * %DAT_IB_DTO_RECV_IMMED with the Write's length; see dat_event_immediate().
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: As dat_ep_post_rdma_write(); %DAT_MODEL_NOT_SUPPORTED without
  * %DAT_IA_CAP_IMMEDIATE.
  */
@@ -396,7 +425,7 @@ DAT_RETURN dat_ib_post_rdma_write_immed(DAT_EP_HANDLE ep, DAT_COUNT num_segments
  * @remote: 8 aligned bytes, with both remote read and remote write rights
  * @flags: completion flags
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: As dat_ep_post_rdma_read(); %DAT_MODEL_NOT_SUPPORTED without
  * %DAT_IA_CAP_ATOMICS.
  */
@@ -416,7 +445,7 @@ DAT_RETURN dat_ib_post_fetch_and_add(DAT_EP_HANDLE ep, DAT_UINT64 add,
  * @remote: 8 aligned bytes, with both remote read and remote write rights
  * @flags: completion flags
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: As dat_ib_post_fetch_and_add().
  */
 DAT_RETURN dat_ib_post_cmp_and_swap(DAT_EP_HANDLE ep, DAT_UINT64 compare,
@@ -452,7 +481,7 @@ DAT_RETURN dat_ib_post_cmp_and_swap(DAT_EP_HANDLE ep, DAT_UINT64 compare,
  * for good and the adapter must be opened anew; -ENETDOWN is a port that went
  * down and may come back. A flush is -ECANCELED.
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: A negative errno, or 0 if nothing failed.
  */
 static inline int dat_event_errno(const DAT_EVENT *event)
@@ -467,7 +496,7 @@ static inline int dat_event_errno(const DAT_EVENT *event)
  * dat_event_reject_reason() - the transport's reason for a rejection
  * @event: a connection event
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: The InfiniBand CM's reject code, such as 8 for no listener, 28 for
  * the consumer or %DAT_REJECT_STALE_CONNECTION; 0 on iWARP and for other events.
  */
@@ -480,7 +509,7 @@ static inline DAT_UINT32 dat_event_reject_reason(const DAT_EVENT *event)
  * dat_event_vendor_status() - the device's own code for a failed transfer
  * @event: a DTO or bind completion
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: The vendor's syndrome, or 0.
  */
 static inline DAT_UINT32 dat_event_vendor_status(const DAT_EVENT *event)
@@ -492,7 +521,7 @@ static inline DAT_UINT32 dat_event_vendor_status(const DAT_EVENT *event)
  * dat_event_immediate() - the value that came with a message
  * @event: a completion with operation %DAT_IB_DTO_RECV_IMMED
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: The immediate data, in host byte order.
  */
 static inline DAT_UINT32 dat_event_immediate(const DAT_EVENT *event)
@@ -504,7 +533,7 @@ static inline DAT_UINT32 dat_event_immediate(const DAT_EVENT *event)
  * dat_to_errno() - turn the result of a call into an errno
  * @ret: what a dat_* call returned
  *
- * Context: Any context.
+ * Context: Any context, also upcalls and with interrupts off.
  * Return: 0 for %DAT_SUCCESS, else the nearest negative errno.
  */
 int dat_to_errno(DAT_RETURN ret);

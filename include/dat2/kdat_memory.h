@@ -240,7 +240,7 @@ typedef enum dat_lmr_param_mask {
  * Context: Process context. May sleep.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the IA, the PZ or the source LMR is not one, or the
+ * * %DAT_INVALID_HANDLE - the IA, the PZ or the source LMR is not valid, or the
  *   source is from dat_lmr_allocate().
  * * %DAT_INVALID_PARAMETER - an unknown type or flag, a bad region, or
  *   @lmr_handle is NULL.
@@ -352,7 +352,7 @@ DAT_RETURN dat_ia_reserved_lmr(DAT_IA_HANDLE ia_handle,
  * Context: Process context. May sleep.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the IA or the PZ is not one.
+ * * %DAT_INVALID_HANDLE - the IA or the PZ is not valid.
  * * %DAT_INVALID_PARAMETER - @max_pages is not positive or is above the
  *   device's limit, the scope is unknown, or @lmr_handle is NULL.
  * * %DAT_INSUFFICIENT_RESOURCES - there is no memory, or the device has no more
@@ -383,7 +383,7 @@ DAT_RETURN dat_lmr_allocate(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE pz_handle,
  * Context: Any context, also upcalls and with interrupts off.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the EP is not one, or the LMR is not from
+ * * %DAT_INVALID_HANDLE - the EP is not valid, or the LMR is not from
  *   dat_lmr_allocate().
  * * %DAT_INVALID_PARAMETER - a bad type, region, page count or flag, or a result
  *   pointer is NULL.
@@ -419,7 +419,7 @@ DAT_RETURN dat_lmr_fmr(DAT_LMR_HANDLE lmr_handle, DAT_MEM_TYPE mem_type,
  * Context: Any context, also upcalls and with interrupts off.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the EP is not one, or the LMR is not from
+ * * %DAT_INVALID_HANDLE - the EP is not valid, or the LMR is not from
  *   dat_lmr_allocate().
  * * %DAT_INVALID_PARAMETER - a bad flag.
  * * %DAT_INVALID_STATE - the LMR is not bound, holds a buffer of an SRQ or has a
@@ -586,8 +586,8 @@ DAT_RETURN dat_rmr_query(DAT_RMR_HANDLE rmr_handle,
  * Context: Any context, also upcalls and with interrupts off.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the RMR, the LMR or the EP is not one, or the LMR is
- *   from dat_lmr_allocate().
+ * * %DAT_INVALID_HANDLE - the RMR, the LMR or the EP is not valid, or the LMR
+ *   is from dat_lmr_allocate().
  * * %DAT_INVALID_PARAMETER - the triplet names another LMR or leaves this one, a
  *   flag is bad, or a pointer is NULL.
  * * %DAT_INVALID_STATE - the EP is neither connected nor disconnected, or the RMR

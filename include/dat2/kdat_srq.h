@@ -77,7 +77,7 @@ typedef enum dat_srq_param_mask {
  * Context: Process context. May sleep.
  * Return:
  * * %DAT_SUCCESS
- * * %DAT_INVALID_HANDLE - the IA or the PZ is not one.
+ * * %DAT_INVALID_HANDLE - the IA or the PZ is not valid.
  * * %DAT_INVALID_PARAMETER - a size is not positive or is above the IA's limit,
  *   the watermark is negative or above the size, or a pointer is NULL.
  * * %DAT_MODEL_NOT_SUPPORTED - the device has no SRQs.

@@ -18,8 +18,8 @@
  * @local_iov: The message. The list is copied; the memory is in use until the
  *	send ends.
  * @user_cookie: Returned in the event.
- * @completion_flags: Any of SUPPRESS, SOLICITED_WAIT, UNSIGNALLED and
- *	BARRIER_FENCE.
+ * @completion_flags: Any of SUPPRESS, SOLICITED_WAIT, UNSIGNALLED,
+ *	BARRIER_FENCE and DEFER.
  *
  * Every post that is accepted ends exactly once, in the order of its queue,
  * with success, an error or a flush. An error breaks the connection. A post
@@ -87,7 +87,7 @@ DAT_RETURN dat_ep_post_send_with_invalidate(DAT_EP_HANDLE ep_handle,
  * @num_segments: Entries in @local_iov, from 0 to max_recv_iov.
  * @local_iov: The buffer, which is filled in order. The list is copied.
  * @user_cookie: Returned in the event.
- * @completion_flags: None, or UNSIGNALLED.
+ * @completion_flags: Any of UNSIGNALLED and DEFER.
  *
  * Messages take buffers in the order of posting. One that does not fit ends
  * with %DAT_DTO_ERR_LOCAL_LENGTH and breaks the connection.
@@ -117,7 +117,7 @@ DAT_RETURN dat_ep_post_recv(DAT_EP_HANDLE ep_handle, DAT_COUNT num_segments,
  * @local_iov: The source, all of which is written. The list is copied.
  * @user_cookie: Returned in the event.
  * @remote_iov: The sink.
- * @completion_flags: Any of SUPPRESS, UNSIGNALLED and BARRIER_FENCE.
+ * @completion_flags: Any of SUPPRESS, UNSIGNALLED, BARRIER_FENCE and DEFER.
  *
  * The peer gets no event; a send posted after the Write arrives after it. If
  * the peer refuses the access the connection breaks, on iWARP possibly after
@@ -152,7 +152,7 @@ DAT_RETURN dat_ep_post_rdma_write(DAT_EP_HANDLE ep_handle,
  * @local_iov: The sink, which is filled in order. The list is copied.
  * @user_cookie: Returned in the event.
  * @remote_iov: The source, all of which is read.
- * @completion_flags: Any of SUPPRESS, UNSIGNALLED and BARRIER_FENCE.
+ * @completion_flags: Any of SUPPRESS, UNSIGNALLED, BARRIER_FENCE and DEFER.
  *
  * Where the provider attribute rdma_write_for_rdma_read_req is set, as on
  * iWARP, the sink needs %DAT_MEM_PRIV_REMOTE_WRITE_FLAG and the peer learns its
@@ -190,7 +190,7 @@ DAT_RETURN dat_ep_post_rdma_read(DAT_EP_HANDLE ep_handle,
  *	remote writing.
  * @user_cookie: Returned in the event.
  * @remote_iov: The source, all of which is read.
- * @completion_flags: Any of SUPPRESS, UNSIGNALLED and BARRIER_FENCE.
+ * @completion_flags: Any of SUPPRESS, UNSIGNALLED, BARRIER_FENCE and DEFER.
  *
  * On iWARP this shows the peer only the RMR's key, not that of the whole LMR.
  *
