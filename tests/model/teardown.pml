@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * One EP's worker, those who kick it, and those who wait for its teardown. Each
- * inline stands for the C function of its name in dapl/, openib/conn.c or the
- * kernel; change the two together.
+ * One EP's worker, those who kick it, and those who wait for its teardown. An inline
+ * or macro that has the name of a C function in dapl/, openib/ or the kernel stands
+ * for it; change the two together.
  *
  * Spin tries every order of the steps of the actors at the end of this file.
  * A locked section is one step, but for its kicks and the locks that it takes.
  * Memory is sequentially consistent, so the barriers are taken for granted.
- * Only requests have records. One of them may invalidate the only key, which
- * starts out exposed. Upcalls, SRQs, long syncs, probes and graceful disconnects
+ * Only requests have WQEs. One of them may invalidate the only key, which
+ * starts out registered. Upcalls, SRQs, long syncs, probes and graceful disconnects
  * are left out.
  *
  * Define WAITERS as a sum of FREE, DRAIN and REMOVAL; HAS_EVD, without which there
@@ -21,14 +21,13 @@
 #define DRAIN		2
 #define REMOVAL		4
 
-/* In ep->news */
-#define FLUSHING	1
+/* In inbox->events, where they begin with KDAPL_INBOX_ */
+#define CQE_FAILED	1
 #define DATA_ARRIVED	2
-/* Only in fresh, where it stands for ep->cause */
-#define CAUSE		4
+/* Only in fresh, where it stands for inbox->end */
+#define END		4
 
 mtype = { UNCONNECTED, CONNECTING, CONNECTED, DISCONNECTING, DISCONNECTED };
-mtype = { NEW, OFFERED, ESTABLISHED };
 /* What the timer is set for */
 mtype = { DEADLINE, PAUSE };
 
@@ -38,29 +37,33 @@ bool peer_answers = true;
 /* The kernel. A set of sleepers has the bits of the WAITERS. */
 bool pending = true, linked = true, working, timer_running;
 mtype timer;
-byte ep_sleepers, hold_sleepers;
+byte inbox_sleepers, hold_sleepers;
 
 bool ia_mutex, key_mutex, ep_lock, conn_lock, evd_lock, queue_lock;
 
-/* The IA and the key. Once rebound, it has another serial than the record. */
-bool gone, has_mr = true, exposed = true, rebound;
+/* The IA and the key. Once rebound, it has another serial than the WQE. */
+bool gone, has_mr = true, reg_posted = true, rebound;
 byte device_holds = 1;
 
 /* The EP, whose first attempt has just begun */
-mtype state = CONNECTING, phase = NEW;
-bool conn = true, cause, late, retired, listed = true;
-byte news;
+mtype state = CONNECTING;
+bool conn = true, late, dying, listed = true;
 
-/* Its connection */
-bool owned = true, qp, established, ended;
+/* Its inbox */
+bool inbox_end;
+byte inbox_events;
 
-/* Its queues. key_record is one more than the index of that record, or 0. */
-bool accepting, flushing, started, retry, attached, gated, failed;
-byte head, posted, tail, doomed, key_record;
+/* Its connection. The last four are in conn->flags. */
+bool has_callback = true, qp, handshaking, established, reported, ended;
+
+/* Its queues. The last two are in queue->slow_flags. */
+bool accepting, flushing, started, retry, attached, not_established, failed;
+/* key_wqe is one more than the index of the WQE that invalidates the key, or 0. */
+byte head, posted, tail, nr_to_flush, key_wqe;
 
 /* Only the assertions read these. */
 bool ep_freed, device_released, peer_reaches_memory = true;
-/* The news that has come since the attempt began */
+/* What has come to the inbox since the attempt began */
 byte fresh;
 /* The connection that a drain found is still there. */
 bool undrained;
@@ -80,8 +83,8 @@ inline lock(which) {
 	!which -> which = true
 }
 
-/* queue_work() sets the pending bit, and links the item only later. */
-inline kick_and_unlock(which) {
+/* queue_work() sets the pending bit, and links the item only later. It clears @which. */
+inline kdapl_inbox_kick(which) {
 	if
 	:: atomic { !pending -> touch(); pending = true };
 		atomic { touch(); linked = true; which = false }
@@ -121,248 +124,264 @@ inline wake_up_var(sleepers) {
 	sleepers = 0
 }
 
+inline kdapl_inbox_wake_waiters() {
+	wake_up_var(inbox_sleepers)
+}
+
 /* The key */
 
-#define needs_repair	(key_record > tail && exposed)
+#define kdapl_key_needs_repair	(key_wqe > tail && reg_posted)
 
-inline drop_mr() {
+inline kdapl_key_drop_mr() {
 	assert(!has_mr || !device_released);
 	assert(!rebound || gone);
 	has_mr = false
 }
 
-inline mr_barrier() {
+inline kdapl_mr_barrier() {
 	peer_reaches_memory = peer_reaches_memory && has_mr
 }
 
 /* It releases the mutex. */
-inline replace_mr() {
+inline kdapl_key_replace_mr() {
 	if
 	:: !gone -> atomic { use_device(); has_mr = true }
 	:: gone
 	fi;
-	atomic { exposed = false; key_mutex = false }
+	atomic { reg_posted = false; key_mutex = false }
 }
 
-/* For a key that next_doubted() has found. It releases the mutex. */
+/* For a key that queue_next_key_to_repair() has found. It releases the mutex. */
 inline repair_key() {
 	if
-	:: atomic { exposed && !rebound -> drop_mr(); key_mutex = false };
-		mr_barrier();
+	:: atomic { reg_posted && !rebound -> kdapl_key_drop_mr(); key_mutex = false };
+		kdapl_mr_barrier();
 		if
-		:: atomic { !key_mutex && needs_repair -> lock(key_mutex) }; replace_mr()
-		:: !key_mutex && !needs_repair
+		:: atomic { !key_mutex && kdapl_key_needs_repair -> lock(key_mutex) };
+			kdapl_key_replace_mr()
+		:: !key_mutex && !kdapl_key_needs_repair
 		fi
-	:: atomic { !exposed || rebound -> key_mutex = false }
+	:: atomic { !reg_posted || rebound -> key_mutex = false }
 	fi
 }
 
-/* next_doubted() looks no further than the head that get_zone() saw. */
-#define is_doubted	(needs_repair && key_record <= last)
+/* queue_next_key_to_repair() looks no further than the head that queue_get_pz() saw. */
+#define key_is_found	(kdapl_key_needs_repair && key_wqe <= last)
 
-inline keys_repair() {
+inline kdapl_keys_repair() {
 	if
 	:: !queue_lock && head == tail
 	:: atomic { !queue_lock && head != tail -> last = head };
 		if
-		:: atomic { !key_mutex && is_doubted -> last = 0; lock(key_mutex) }; repair_key()
-		:: atomic { !key_mutex && !is_doubted -> last = 0 }
+		:: atomic { !key_mutex && key_is_found -> last = 0; lock(key_mutex) }; repair_key()
+		:: atomic { !key_mutex && !key_is_found -> last = 0 }
 		fi
 	fi
 }
 
 /* The queue */
 
-inline retire() {
+inline queue_retire() {
 	touch();
 	tail++;
-	/* That record's event says that the key is dead. */
-	assert(tail != key_record || !peer_reaches_memory)
+	/* That WQE's event says that the key is dead. */
+	assert(tail != key_wqe || !peer_reaches_memory)
 }
 
-inline queue_doom() {
+inline kdapl_queue_mark_for_flush() {
 	posted = head;
-	doomed = head - tail
+	nr_to_flush = head - tail
 }
 
-inline flush_records() {
+inline flush_wqes() {
 	do
-	:: doomed && !(needs_repair && key_record == tail + 1) -> retire(); doomed--
+	:: nr_to_flush && !(kdapl_key_needs_repair && key_wqe == tail + 1) ->
+		queue_retire();
+		nr_to_flush--
 	:: else -> break
 	od
 }
 
 #define can_flush	(!evd_lock && !queue_lock)
-#define needs_worker	(needs_repair && key_record <= tail + doomed)
+#define needs_worker	(kdapl_key_needs_repair && key_wqe <= tail + nr_to_flush)
 
 /* The kick does without the queue's lock here, which only allows more orders. */
-inline queue_flush() {
+inline kdapl_queue_flush() {
 #if HAS_EVD
 	if
-	:: atomic { can_flush && needs_worker -> lock(evd_lock); flush_records() };
-		kick_and_unlock(evd_lock)
-	:: atomic { can_flush && !needs_worker -> flush_records() }
+	:: atomic { can_flush && needs_worker -> lock(evd_lock); flush_wqes() };
+		kdapl_inbox_kick(evd_lock)
+	:: atomic { can_flush && !needs_worker -> flush_wqes() }
 	fi;
-	wake_up_var(ep_sleepers)
+	kdapl_inbox_wake_waiters()
 #else
 	skip
 #endif
 }
 
 /* The device may say "not just now". */
-inline queue_submit(refused) {
+inline kdapl_queue_submit(refused) {
 	if
 	:: use_device(); posted = head
 	:: moves -> moves--; refused = true
 	fi
 }
 
-inline queue_push() {
+inline kdapl_queue_submit_deferred() {
 	!queue_lock -> retry = false;
 	if
-	:: started && posted != head -> queue_submit(retry)
+	:: started && posted != head -> kdapl_queue_submit(retry)
 	:: else
 	fi
 }
 
 /* The EP's state */
 
-inline tell(what) {
+/* This and the next lack their kicks, which the callers add. */
+inline kdapl_inbox_post(what) {
 	touch();
-	news = news | what;
+	inbox_events = inbox_events | what;
 	fresh = fresh | what
 }
 
-/* With a kick, this is kdapl_ep_end(). */
-inline set_cause() {
+inline kdapl_inbox_end_conn() {
 	touch();
-	cause = true;
-	fresh = fresh | CAUSE
+	inbox_end = true;
+	fresh = fresh | END
 }
 
 /* This and the next are for a step that has found the queue's lock free. */
-inline update_queues() {
-	accepting = HAS_EVD && !retired && (state == CONNECTED || state == DISCONNECTED);
+inline kdapl_ep_update_queues() {
+	accepting = HAS_EVD && !dying && (state == CONNECTED || state == DISCONNECTED);
 	flushing = state == DISCONNECTED;
 	if
-	:: flushing -> queue_doom()
+	:: flushing -> kdapl_queue_mark_for_flush()
 	:: else
 	fi
 }
 
-inline set_state(next) {
+inline kdapl_ep_set_state(next) {
 	state = next;
-	update_queues()
+	kdapl_ep_update_queues()
 }
 
 /* The next three release the EP's lock. */
-inline ep_abort() {
-	atomic { !queue_lock -> set_state(DISCONNECTING); set_cause() };
-	kick_and_unlock(ep_lock)
+inline kdapl_ep_abort() {
+	atomic { !queue_lock -> kdapl_ep_set_state(DISCONNECTING); kdapl_inbox_end_conn() };
+	kdapl_inbox_kick(ep_lock)
 }
 
-inline ep_begin() {
+inline kdapl_ep_begin() {
 	atomic {
-		!queue_lock -> set_state(CONNECTING);
+		!queue_lock -> kdapl_ep_set_state(CONNECTING);
 		fresh = 0;
-		news = 0;
-		cause = false;
+		inbox_events = 0;
+		inbox_end = false;
 		device_holds++;
 		conn = true;
-		owned = true;
+		has_callback = true;
 		peer_answers = true
 	};
-	kick_and_unlock(ep_lock)
+	kdapl_inbox_kick(ep_lock)
 }
 
 inline end_if_connected() {
 	if
-	:: atomic { conn -> set_cause() }; kick_and_unlock(ep_lock)
+	:: atomic { conn -> kdapl_inbox_end_conn() }; kdapl_inbox_kick(ep_lock)
 	:: atomic { !conn -> ep_lock = false }
 	fi
 }
 
 /* The worker */
 
+#define ep_is_handshaking	(handshaking && !reported)
+#define must_report		(ep_is_handshaking && established)
+
 inline act_on(what) {
 	assert(fresh & what)
 }
 
-inline offer() {
+inline ep_connect_or_accept() {
 	use_device();
 	attached = HAS_EVD;
-	gated = true;
+	not_established = true;
 	qp = true;
-	phase = OFFERED
+	handshaking = true
 }
 
-inline establish() {
+inline ep_establish() {
 	if
-	:: atomic { !ep_lock && !queue_lock && state == CONNECTING -> set_state(CONNECTED) };
-		atomic { !evd_lock -> phase = ESTABLISHED; late = false; gated = false }
+	:: atomic {
+			!ep_lock && !queue_lock && state == CONNECTING ->
+			kdapl_ep_set_state(CONNECTED)
+		};
+		atomic { !evd_lock -> reported = true; late = false; not_established = false }
 	:: !ep_lock && state != CONNECTING
 	fi
 }
 
-inline hasten_if_asked() {
+/* With its caller's test */
+inline kdapl_conn_notify_established() {
 	if
-	:: phase == OFFERED && news & DATA_ARRIVED ->
+	:: ep_is_handshaking && inbox_events & DATA_ARRIVED ->
 		act_on(DATA_ARRIVED);
-		news = news & ~DATA_ARRIVED
+		inbox_events = inbox_events & ~DATA_ARRIVED
 	:: else
 	fi
 }
 
-inline proceed() {
+inline ep_advance() {
 	if
-	:: atomic { phase == NEW && !ended && !evd_lock -> offer() }
-	:: phase != NEW || ended
+	:: atomic { !handshaking && !ended && !evd_lock -> ep_connect_or_accept() }
+	:: handshaking || ended
 	fi;
 	if
-	:: atomic { phase == OFFERED && established -> started = true }; establish()
-	:: atomic { phase != OFFERED || !established -> hasten_if_asked() }
+	:: atomic { must_report -> started = true }; ep_establish()
+	:: atomic { !must_report -> kdapl_conn_notify_established() }
 	fi;
 	if
-	:: phase == ESTABLISHED && retry -> atomic { queue_push(); unsettled = retry }
+	:: reported && retry -> atomic { kdapl_queue_submit_deferred(); unsettled = retry }
 	:: else
 	fi
 }
 
-#define is_over	(cause || !(phase == OFFERED && established) && \
-		 (ended || late || phase == ESTABLISHED && news & FLUSHING))
+#define ep_conn_is_over	(inbox_end || !must_report && \
+			 (ended || late || reported && inbox_events & CQE_FAILED))
+/* The case in which ep_conn_is_over() itself ends the connection */
+#define timed_out	(late && !inbox_end && !must_report && !ended)
 
-inline choose_end() {
+inline ep_choose_end() {
 	if
-	:: cause -> act_on(CAUSE)
-	:: !cause && !ended && !late -> act_on(FLUSHING)
+	:: inbox_end -> act_on(END)
+	:: !inbox_end && !ended -> act_on(CQE_FAILED)
 	:: else
 	fi
 }
 
 /* The worker may reap the flushes itself, and is then its own kicker. */
-inline await_flush() {
+inline ep_await_flush() {
 	if
 	:: atomic {
 			!evd_lock && posted != tail && !failed -> lock(evd_lock);
 			use_device();
 			failed = true;
-			tell(FLUSHING)
+			kdapl_inbox_post(CQE_FAILED)
 		};
-		kick_and_unlock(evd_lock)
+		kdapl_inbox_kick(evd_lock)
 	:: !evd_lock && (posted == tail || failed)
 	fi
 }
 
-inline conn_close() {
-	atomic { !conn_lock -> owned = false; peer_answers = false };
+inline kdapl_conn_close() {
+	atomic { !conn_lock -> has_callback = false; peer_answers = false };
 	atomic { use_device(); qp = false; established = false; ended = false }
 }
 
-inline detach() {
-	atomic { !evd_lock -> attached = false; gated = false; failed = false }
+inline ep_detach_queue() {
+	atomic { !evd_lock -> attached = false; not_established = false; failed = false }
 }
 
-inline release_device() {
+inline kdapl_ia_release_device() {
 	device_holds--;
 	if
 	:: !device_holds -> wake_up_var(hold_sleepers)
@@ -370,38 +389,52 @@ inline release_device() {
 	fi
 }
 
-inline tear_down() {
+inline ep_tear_down() {
 	atomic { !queue_lock -> started = false; retry = false };
-	await_flush();
-	conn_close();
-	detach();
-	keys_repair();
+	ep_await_flush();
+	kdapl_conn_close();
+	ep_detach_queue();
+	kdapl_keys_repair();
 
 	atomic {
 		!ep_lock && !queue_lock -> lock(ep_lock);
 		touch();
 		conn = false;
 		undrained = false;
-		set_state(DISCONNECTED)
+		kdapl_ep_set_state(DISCONNECTED)
 	};
-	queue_flush();
+	kdapl_queue_flush();
 	ep_lock = false;
-	atomic { touch(); release_device() }; wake_up_var(ep_sleepers)
+	atomic { touch(); kdapl_ia_release_device() }; kdapl_inbox_wake_waiters()
 }
 
-inline tend_connection() {
+/* The teardown reads none of these here, so clearing them early saves states. */
+inline forget_attempt() {
+	unsettled = false;
+	handshaking = false;
+	reported = false
+}
+
+inline ep_run_connection() {
 	if
-	:: cause
-	:: else -> proceed()
+	:: inbox_end
+	:: else -> ep_advance()
 	fi;
 	if
-	/* The next attempt's phase is set here, which saves states. */
-	:: atomic { is_over -> choose_end(); unsettled = false; phase = NEW; late = false };
-		tear_down()
-	:: !is_over ->
+	::	if
+		:: atomic { timed_out -> kdapl_inbox_end_conn(); forget_attempt() };
+			kdapl_inbox_kick(late)
+		:: atomic {
+				ep_conn_is_over && !timed_out -> ep_choose_end();
+				forget_attempt();
+				late = false
+			}
+		fi;
+		ep_tear_down()
+	:: !ep_conn_is_over ->
 		atomic {
 			touch();
-			timer = (unsettled -> PAUSE : (phase != ESTABLISHED -> DEADLINE : timer));
+			timer = (unsettled -> PAUSE : (!reported -> DEADLINE : timer));
 			unsettled = false
 		}
 	fi
@@ -410,38 +443,39 @@ inline tend_connection() {
 inline ep_work() {
 	atomic { !ep_lock -> touch(); has_conn = conn };
 	do
-	:: doomed -> keys_repair(); queue_flush()
-	:: atomic { !doomed && has_conn -> has_conn = false }; tend_connection(); break
-	:: !doomed && !has_conn -> break
+	:: nr_to_flush -> kdapl_keys_repair(); kdapl_queue_flush()
+	:: atomic { !nr_to_flush && has_conn -> has_conn = false }; ep_run_connection(); break
+	:: !nr_to_flush && !has_conn -> break
 	od
 }
 
 /* The waits */
 
-#define is_settled	(!(conn && cause) && !doomed)
+#define ep_is_quiescent	(!(conn && inbox_end) && !nr_to_flush)
 
-inline await_teardown(who) {
+inline kdapl_ep_await_teardown(who) {
 	if
-	:: !ep_lock && is_settled
-	:: atomic { !ep_lock && !is_settled -> ia_mutex = false };
-		wait_var_event(who, ep_sleepers, !ep_lock, is_settled);
+	:: !ep_lock && ep_is_quiescent
+	:: atomic { !ep_lock && !ep_is_quiescent -> ia_mutex = false };
+		wait_var_event(who, inbox_sleepers, !ep_lock, ep_is_quiescent);
 		atomic { lock(ia_mutex) }
 	fi
 }
 
-inline dismantle() {
+inline ep_dismantle() {
 	!ep_lock && !evd_lock;
 	timer_delete_sync();
 	cancel_work_sync()
 }
 
-inline device_gone() {
+inline kdapl_ep_device_gone() {
 	atomic { lock(ep_lock); touch() };
 	if
-	:: atomic { state == UNCONNECTED && !queue_lock -> set_state(DISCONNECTED) }; queue_flush()
-	:: state != UNCONNECTED
-	fi;
-	end_if_connected()
+	:: atomic { state == UNCONNECTED && !queue_lock -> kdapl_ep_set_state(DISCONNECTED) };
+		kdapl_queue_flush();
+		ep_lock = false
+	:: state != UNCONNECTED -> end_if_connected()
+	fi
 }
 
 /* The actors */
@@ -459,61 +493,61 @@ active proctype worker() {
 }
 
 /* The handshake ends, or the peer hangs up. */
-active proctype cm_event() {
+active proctype ep_conn_changed() {
 	do
 	:: atomic {
 			if
-			:: owned && !ended && moves -> moves--; ended = true
+			:: has_callback && !ended && moves -> moves--; ended = true
 			:: qp && !ended && peer_answers -> peer_answers = false; established = true
 			fi;
 			lock(conn_lock)
 		};
-		kick_and_unlock(conn_lock)
+		kdapl_inbox_kick(conn_lock)
 	od
 }
 
 #define can_complete	(moves && attached && !evd_lock && !failed)
 
 /* Whoever polls the CQ. Completions outlast their QP. */
-active proctype complete_carefully() {
+active proctype wc_complete() {
 	do
 	:: atomic {
 			can_complete -> moves--;
 			lock(evd_lock);
 			if
-			:: gated -> tell(DATA_ARRIVED)
-			:: failed = true; tell(FLUSHING)
-			:: failed = true; tell(FLUSHING); set_cause()
+			:: not_established -> kdapl_inbox_post(DATA_ARRIVED)
+			:: failed = true; kdapl_inbox_post(CQE_FAILED)
+			:: failed = true; kdapl_inbox_post(CQE_FAILED); kdapl_inbox_end_conn()
 			fi
 		};
-		kick_and_unlock(evd_lock)
+		kdapl_inbox_kick(evd_lock)
 	:: atomic {
 			can_complete && posted != tail -> moves--;
 			if
-			:: key_record == tail + 1 -> exposed = false; peer_reaches_memory = false
+			:: key_wqe == tail + 1 -> reg_posted = false; peer_reaches_memory = false
 			:: else
 			fi;
-			retire()
+			queue_retire()
 		}
 	od
 }
 
-active proctype timer_fired() {
+active proctype ep_timer_fired() {
 	do
 	:: atomic {
 			if
 			:: timer == PAUSE
-			:: timer == DEADLINE && moves -> moves--; late = phase == OFFERED
+			:: timer == DEADLINE && moves -> moves--; late = ep_is_handshaking
 			fi;
 			timer = 0;
 			timer_running = true
 		};
-		kick_and_unlock(timer_running)
+		kdapl_inbox_kick(timer_running)
 	od
 }
 
 /* Of a transfer, or of the key's invalidation */
-active proctype queue_post() {
+active proctype kdapl_queue_end_post() {
 	bool refused, flush;
 
 	do
@@ -522,48 +556,48 @@ active proctype queue_post() {
 			touch();
 			head++;
 			if
-			:: !key_record && exposed -> key_record = head
+			:: !key_wqe && reg_posted -> key_wqe = head
 			:: true
 			fi;
 			if
-			:: started -> queue_submit(refused); queue_lock = refused
-			:: !started && flushing -> queue_doom(); flush = true
+			:: started -> kdapl_queue_submit(refused); queue_lock = refused
+			:: !started && flushing -> kdapl_queue_mark_for_flush(); flush = true
 			:: else
 			fi
 		};
 		if
 		/* kdapl_queue_submit_failed() */
-		:: atomic { refused -> refused = false; retry = true }; kick_and_unlock(queue_lock)
-		:: atomic { flush -> flush = false }; queue_flush()
+		:: atomic { refused -> refused = false; retry = true }; kdapl_inbox_kick(queue_lock)
+		:: atomic { flush -> flush = false }; kdapl_queue_flush()
 		:: !refused && !flush
 		fi
 	od
 }
 
-/* Its peer invalidates the key. Once the record has ended, it binds the key again. */
+/* Its peer invalidates the key. Once the WQE has ended, it binds the key again. */
 active proctype other_ep() {
 	atomic {
-		moves && needs_repair && has_mr -> moves--;
-		exposed = false;
+		moves && kdapl_key_needs_repair && has_mr -> moves--;
+		reg_posted = false;
 		peer_reaches_memory = false
 	};
-	atomic { key_record <= tail && !gone -> rebound = true; exposed = true }
+	atomic { key_wqe <= tail && !gone -> rebound = true; reg_posted = true }
 }
 
-#define can_begin	(!ep_lock && !retired && !gone)
+#define can_begin	(!ep_lock && !dying && !gone)
 
 /* dat_ep_disconnect(), or dat_ep_reset() and a new attempt */
 active proctype caller() {
 	do
-	:: atomic { moves && conn && !retired && !ep_lock -> moves--; lock(ep_lock) };
-		ep_abort()
+	:: atomic { moves && conn && !dying && !ep_lock -> moves--; lock(ep_lock) };
+		kdapl_ep_abort()
 	:: atomic {
 			moves && state == DISCONNECTED && can_begin && !queue_lock -> moves--;
-			set_state(UNCONNECTED)
+			kdapl_ep_set_state(UNCONNECTED)
 		};
 		if
-		:: atomic { can_begin -> lock(ep_lock) }; ep_begin()
-		:: retired || gone
+		:: atomic { can_begin -> lock(ep_lock) }; kdapl_ep_begin()
+		:: dying || gone
 		fi
 	od
 }
@@ -577,14 +611,15 @@ active proctype silence() {
 
 #if (WAITERS) & FREE
 active proctype dat_ep_free() {
+	/* kdapl_ep_mark_dying() */
 	atomic {
 		!ia_mutex && !ep_lock && !queue_lock -> lock(ia_mutex); lock(ep_lock);
-		retired = true;
-		update_queues()
+		dying = true;
+		kdapl_ep_update_queues()
 	};
 	end_if_connected();
-	await_teardown(FREE);
-	dismantle();
+	kdapl_ep_await_teardown(FREE);
+	ep_dismantle();
 	atomic {
 		assert(!qp && !conn && tail == head);
 		listed = false;
@@ -601,22 +636,22 @@ active proctype dat_ep_drain() {
 
 	if
 	:: atomic {
-			!ia_mutex && !ep_lock && !retired -> lock(ia_mutex); lock(ep_lock);
+			!ia_mutex && !ep_lock && !dying -> lock(ia_mutex); lock(ep_lock);
 			goal = head;
 			undrained = conn
 		};
 		if
-		:: conn -> ep_abort()
+		:: conn -> kdapl_ep_abort()
 		:: atomic { !conn -> ep_lock = false }
 		fi;
-		await_teardown(DRAIN);
+		kdapl_ep_await_teardown(DRAIN);
 		atomic {
 			assert(!undrained && tail >= goal);
 			goal = 0;
 			ia_mutex = false;
 			returned = returned | DRAIN
 		}
-	:: atomic { retired -> returned = returned | DRAIN }
+	:: atomic { dying -> returned = returned | DRAIN }
 	fi
 }
 #endif
@@ -626,15 +661,17 @@ active proctype dat_ep_drain() {
 active proctype removal() {
 	gone = true;
 	if
-	:: atomic { !ia_mutex && listed -> lock(ia_mutex) }; device_gone(); ia_mutex = false
+	:: atomic { !ia_mutex && listed -> lock(ia_mutex) };
+		kdapl_ep_device_gone();
+		ia_mutex = false
 	:: !ia_mutex && !listed
 	fi;
 
 	wait_var_event(REMOVAL, hold_sleepers, true, !device_holds);
-	atomic { !ia_mutex && !key_mutex -> drop_mr() };
-	mr_barrier();
+	atomic { !ia_mutex && !key_mutex -> kdapl_key_drop_mr() };
+	kdapl_mr_barrier();
 	atomic {
-		!ia_mutex -> exposed = false;
+		!ia_mutex -> reg_posted = false;
 		assert(!qp && !attached && !has_mr);
 		device_released = true;
 		returned = returned | REMOVAL
@@ -648,7 +685,7 @@ active proctype judge() {
 
 	timeout;
 	assert(returned == WAITERS);
-	stranded = doomed || pending || working || started && posted != head ||
-		   conn && (is_over || phase == NEW || phase == OFFERED && established);
+	stranded = nr_to_flush || pending || working || started && posted != head ||
+		   conn && (ep_conn_is_over || !handshaking || must_report);
 	assert(!stranded)
 }
