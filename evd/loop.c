@@ -4,11 +4,11 @@
  * runs it after a CQ callback; a consumer who polls or dequeues runs parts of it.
  * tests/model/wakeup.pml restates it for Spin; change the two together.
  *
- * Upcalls come in batches, for which the lock is dropped once. The events of a batch are
+ * Upcalls come in batches, for which evd->lock is dropped once. The events of a batch are
  * copies, and their entries stay in the ring. The loop claims each by decrementing
- * batch_remaining. Whoever takes the lock meanwhile zeroes that counter and removes the
+ * batch_remaining. Whoever takes evd->lock meanwhile zeroes that counter and removes the
  * claimed entries, in kdapl_evd_cancel_batch(). So a free or a change of policy holds from
- * the next upcall on, as if each event had been taken under the lock.
+ * the next upcall on, as if each event had been taken under evd->lock.
  */
 #include <linux/sched.h>
 #include <trace/events/kdapl.h>
@@ -58,7 +58,7 @@ bool kdapl_evd_drain_cq(struct kdapl_evd_cq *cq)
 	return true;
 }
 
-/* The same for all CQs, on a consumer's behalf */
+/* Drains all CQs of @evd into its ring, on a consumer's behalf. */
 bool kdapl_evd_drain_cqs(struct kdapl_evd *evd)
 {
 	struct kdapl_evd_cq *cq;
@@ -186,7 +186,7 @@ static __always_inline int evd_dispatch(struct kdapl_evd *evd, int budget, unsig
 	if (kdapl_cno_may_sleep(cno))
 		kdapl_upcall_task_add(&cno->caller);
 	do {
-		/* A lone event is cheaper to take under the lock. */
+		/* A lone event is cheaper to take under evd->lock. */
 		made = evd->ring.count > 1 ? evd_upcall_batch(evd, budget - done, flags) : 0;
 		made = made ?: evd_upcall_one(evd, flags);
 		done += made;

@@ -6,7 +6,7 @@
  * of ib_cm. cma_ib_req_handler() uses the id that it has looked up without a reference, and
  * only the destruction of the last of them waits for it: any other can be freed under a
  * request. So we avoid having two. Where a port would need them, one id on the wildcard
- * address hears both families for all its listeners, and we sort the requests ourselves.
+ * address takes both families for all its listeners, and we sort the requests ourselves.
  */
 #include <linux/slab.h>
 #include <rdma/ib_cm.h>
@@ -21,7 +21,7 @@
 
 /* All our listeners on one IP port of a network namespace */
 struct kdapl_listen_port {
-	/* These four are under ports_lock. */
+	/* ports_lock guards link and users. */
 	struct list_head link;
 	struct net *net;
 	u16 number;
@@ -42,8 +42,8 @@ struct kdapl_listen_port {
 static LIST_HEAD(ports);
 static DEFINE_SPINLOCK(ports_lock);
 
-static bool listener_hears(const struct kdapl_listener *listener, const struct ib_device *device,
-			   u32 port_num, const union kdapl_addr *addr)
+static bool listener_serves(const struct kdapl_listener *listener, const struct ib_device *device,
+			    u32 port_num, const union kdapl_addr *addr)
 {
 	return device == listener->hca->device && port_num == listener->hca->port &&
 	       (kdapl_addr_same_host(addr, &listener->addrs[0]) ||
@@ -103,7 +103,7 @@ static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *eve
 
 	down_read(&port->handlers);
 	list_for_each_entry(listener, &port->listeners, link) {
-		if (listener_hears(listener, id->device, id->port_num, &addr)) {
+		if (listener_serves(listener, id->device, id->port_num, &addr)) {
 			err = listener_take_request(listener, id, event);
 			reason = IB_CM_REJ_NO_RESOURCES;
 			break;
@@ -200,7 +200,7 @@ static void listen_port_rebind_work(struct work_struct *work)
 	kdapl_mutex_unlock(&port->mutex);
 }
 
-/* The other way. A port that somebody else uses stays split, and that is no error. */
+/* Undoes listen_port_split(). A port that somebody else uses stays split, which is no error. */
 static int listen_port_merge(struct kdapl_listen_port *port)
 {
 	const union kdapl_addr any = { .v6.sin6_family = AF_INET6 };
@@ -234,8 +234,8 @@ static int listen_port_prepare(struct kdapl_listen_port *port, struct kdapl_list
 	int err;
 
 	list_for_each_entry(other, &port->listeners, link) {
-		if (listener_hears(other, hca->device, hca->port, &listener->addrs[0]) ||
-		    listener_hears(other, hca->device, hca->port, &listener->addrs[1]))
+		if (listener_serves(other, hca->device, hca->port, &listener->addrs[0]) ||
+		    listener_serves(other, hca->device, hca->port, &listener->addrs[1]))
 			return -EADDRINUSE;
 		two_ids |= other->hca->device == hca->device;
 	}

@@ -13,7 +13,10 @@
 #define ATOMIC_SIZE	sizeof(u64)
 /* No error: the DTO is valid, but too long to be synced with interrupts off. */
 #define SYNC_FIRST	FAILURE(INTERNAL_ERROR)
-/* No error either: an empty segment, or a Read that does not fill its segment */
+/*
+ * No error either: an empty segment, or a Read that does not fill its segment. It may share
+ * its value with SYNC_FIRST, because dto_post_routine() passes no result on.
+ */
 #define NOT_ROUTINE	FAILURE(INTERNAL_ERROR)
 
 struct dto {
@@ -23,7 +26,7 @@ struct dto {
 	const DAT_RMR_TRIPLET *remote;
 	DAT_DTO_COOKIE cookie;
 	DAT_COMPLETION_FLAGS flags;
-	/* Which arguments of the call those two are */
+	/* Where remote and flags stand among the arguments, for the subtype of an error */
 	u8 remote_position;
 	u8 flags_position;
 	/* For the WQE, besides the consumer's */
@@ -41,7 +44,7 @@ struct dto {
 
 /* What the segments of a DTO have come to */
 struct dto_extent {
-	/* Of the consumer's segments */
+	/* The sum of the consumer's segments */
 	u64 bytes;
 	u8 nr_sges;
 };
@@ -299,7 +302,7 @@ static DAT_RETURN dto_post(DAT_EP_HANDLE handle, const struct dto *dto)
  * With interrupts off, objects can be looked up as under RCU, and queue->lock needs no irqsave
  * of its own. PREEMPT_RT forbids that, and needs only RCU.
  */
-static __always_inline unsigned long dto_enter(void)
+static inline unsigned long dto_enter(void)
 {
 	unsigned long flags = 0;
 

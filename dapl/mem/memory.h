@@ -106,10 +106,9 @@ static inline struct kdapl_memory *kdapl_lmr_find(DAT_LMR_CONTEXT context)
  * Under RCU: copies the binding of @memory, which may be NULL, for the EP or SRQ @poster in
  * @pz. @needed only chooses the subtype of the error.
  */
-static __always_inline DAT_RETURN kdapl_binding_get(struct kdapl_binding *binding,
-						    struct kdapl_memory *memory,
-						    const struct kdapl_pz *pz, DAT_HANDLE poster,
-						    DAT_MEM_PRIV_FLAGS needed)
+static inline DAT_RETURN kdapl_binding_get(struct kdapl_binding *binding,
+					   struct kdapl_memory *memory, const struct kdapl_pz *pz,
+					   DAT_HANDLE poster, DAT_MEM_PRIV_FLAGS needed)
 {
 	if (unlikely(!memory))
 		return kdapl_privileges_error(needed);

@@ -15,9 +15,8 @@ static inline bool kdapl_key_is_claimed(const struct kdapl_memory *memory)
 }
 
 /* Adds the WQE for the next step in the life of @key. */
-static __always_inline void kdapl_queue_add_key(struct kdapl_queue *queue, struct kdapl_key *key,
-						enum kdapl_key_action action, u8 op, u64 cookie,
-						u8 flags)
+static inline void kdapl_queue_add_key(struct kdapl_queue *queue, struct kdapl_key *key,
+				       enum kdapl_key_action action, u8 op, u64 cookie, u8 flags)
 {
 	struct kdapl_wqe *wqe = kdapl_queue_wqe(queue, queue->head);
 
@@ -68,9 +67,8 @@ static inline DAT_RETURN kdapl_key_check_queue(struct kdapl_memory *memory,
  * Makes the free @key, whose extent is cut, the binding of its memory. The
  * caller then adds the WQE that registers it.
  */
-static __always_inline DAT_RETURN kdapl_key_register(struct kdapl_key *key,
-						     struct kdapl_queue *queue, u64 address,
-						     DAT_MEM_PRIV_FLAGS privileges)
+static inline DAT_RETURN kdapl_key_register(struct kdapl_key *key, struct kdapl_queue *queue,
+					    u64 address, DAT_MEM_PRIV_FLAGS privileges)
 {
 	struct kdapl_memory *memory = key->memory;
 	struct kdapl_binding binding = {

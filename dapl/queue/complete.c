@@ -188,8 +188,8 @@ static noinline void wc_complete(struct kdapl_cq_user *user, const struct ib_wc 
  * Most completions are the success of the oldest WQE of their queue, a plain transfer. They
  * need no bookkeeping before queue_retire(). Returns false, having done nothing, for others.
  */
-static __always_inline bool wc_complete_routine(struct kdapl_cq_user *user, const struct ib_wc *wc,
-						struct kdapl_entry *slot)
+static bool wc_complete_routine(struct kdapl_cq_user *user, const struct ib_wc *wc,
+				struct kdapl_entry *slot)
 {
 	struct kdapl_queue *queue = container_of(user, struct kdapl_queue, cq_user);
 	u32 tail = queue->tail;
@@ -254,7 +254,7 @@ void kdapl_queue_cq_failed(struct kdapl_cq_user *user)
 			     DAT_CONNECTION_EVENT_BROKEN, -EOVERFLOW);
 }
 
-/* The caller keeps queue->attr from changing, here and in the next two. */
+/* The caller keeps queue->attr from changing, also for the two functions that follow. */
 void kdapl_queue_set_slow_flags(struct kdapl_queue *queue, u32 set, u32 clear)
 {
 	struct kdapl_evd *evd = queue->attr.evd;
@@ -332,7 +332,7 @@ void kdapl_queue_retire_succeeded(struct kdapl_queue *queue)
 	kdapl_evd_unlock(evd, flags);
 }
 
-/* Under RCU: polls the queue's CQ. Returns true if that ended any record. */
+/* Under RCU: polls the queue's CQ. Returns true if that ended any WQE. */
 bool kdapl_queue_reap(struct kdapl_queue *queue)
 {
 	struct kdapl_evd *evd = READ_ONCE(queue->attr.evd);

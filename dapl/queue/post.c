@@ -58,7 +58,7 @@ void kdapl_queue_end_post(struct kdapl_queue *queue, DAT_RETURN ret, DAT_COMPLET
 		kdapl_queue_flush(queue);
 }
 
-/* Under RCU, for a full queue. Returns true if it made any. */
+/* Under RCU, for a full queue. Returns true if it freed a WQE. */
 bool kdapl_queue_make_room(struct kdapl_queue *queue)
 {
 	struct kdapl_evd *evd = READ_ONCE(queue->attr.evd);

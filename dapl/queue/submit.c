@@ -21,7 +21,7 @@ struct chain {
 	union kdapl_wr wrs[MAX_CHAIN];
 };
 
-/* Not static: all modules share a few KiB of static per-CPU data. */
+/* Allocated at load, because all modules share a few KiB of static per-CPU data */
 static struct chain __percpu *chains __ro_after_init;
 
 int __init kdapl_submit_init(void)
@@ -206,7 +206,7 @@ void kdapl_queue_submit(struct kdapl_queue *queue)
 	}
 }
 
-/* Returns false if the device wants them later. */
+/* Returns false if the device takes the deferred WQEs only later. */
 bool kdapl_queue_submit_deferred(struct kdapl_queue *queue)
 {
 	unsigned long flags;
