@@ -15,8 +15,10 @@
  *   DISCONNECT_PENDING		  STOPPED, if graceful	waits for HUNG_UP
  *   DISCONNECTED		  (no conn)		has flushed, and posted the last event
  *
- * From any row the worker goes straight to the last, once inbox.end or KDAPL_CONN_ENDED is
- * set. If both are, inbox.end is what the consumer hears.
+ * The other states have no conn. From any row the worker goes to the last once
+ * ep_conn_is_over(): inbox.end or KDAPL_CONN_ENDED is set, or a reported connection has a
+ * failed CQE or QP. After STOPPED it waits for HUNG_UP in place of ENDED. An ESTABLISHED is
+ * still delivered before an ENDED. The consumer is told inbox.end, if that is set.
  */
 #ifndef KDAPL_DAPL_EP_STATE_H
 #define KDAPL_DAPL_EP_STATE_H

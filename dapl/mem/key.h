@@ -10,7 +10,7 @@
  *     @reg_posted is set when the device gets that request. From then on a peer may
  *     reach the memory, whatever becomes of the completion.
  * (2) An invalidation is posted. New posts can no longer name the binding.
- * (3) The invalidation has completed, and kdapl_key_release() unmaps the memory.
+ * (3) The invalidation has completed, and kdapl_key_release() unmaps what the bind mapped.
  * (4) A peer's Send has invalidated the key, or its registration has failed.
  *
  * If the WQE of (1) or (2) is flushed while @reg_posted is set, nobody knows the MR's

@@ -116,5 +116,5 @@ def beside_verbs(guest):
     load(guest)
     shell = partial(guest.run, timeout=600)
     tables = [table for section in sections for table in section(shell, folder)]
-    save(folder / "verbs.txt", *tables)
+    save(folder / "verbs.txt", *tables, targets=False)
     print(f"\n  The table and the plots are in {folder.relative_to(ROOT)}/.")

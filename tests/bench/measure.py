@@ -51,14 +51,13 @@ class Table:
         self._print(f"\n  {title}")
         self._row("", theirs, ours, "ratio", "added", "spread", "target")
 
-    def _print(self, line):
-        self.lines.append(line)
-        print(line)
+    def _print(self, line, target=""):
+        self.lines.append((line, target))
+        print(f"{line}  {target}".rstrip())
 
     def _row(self, work, theirs, ours, ratio, added, noise, target):
-        line = (f"  {work:36}{theirs:>12} {ours:>11} "
-                f"{ratio:>6} {added:>12} {noise:>6}  {target}")
-        self._print(line.rstrip())
+        self._print(f"  {work:36}{theirs:>12} {ours:>11} {ratio:>6} {added:>12} {noise:>6}",
+                    target)
 
     def add(self, work, theirs, ours, max_ratio=None, max_added=None):
         """Takes a figure from each round for either side, and returns the two medians."""
@@ -77,6 +76,7 @@ class Table:
         return baseline, cost
 
 
-def save(file, *tables):
-    text = "\n".join(line for table in tables for line in table.lines)
+def save(file, *tables, targets=True):
+    text = "\n".join(f"{line}  {target}".rstrip() if targets else line
+                     for table in tables for line, target in table.lines)
     file.write_text(re.sub("(?m)^  ", "", text).lstrip() + "\n")

@@ -92,19 +92,19 @@ static DAT_RETURN ep_modify(struct stage *stage, DAT_HANDLE *made)
 			     DAT_EP_FIELD_EP_ATTR_MAX_REQUEST_DTOS, &param);
 }
 
-static DAT_RETURN psp(struct stage *stage, DAT_HANDLE *made)
+static DAT_RETURN psp_create(struct stage *stage, DAT_HANDLE *made)
 {
 	return dat_psp_create(stage->ia, fx_unused_qual(), stage->evd,
 			      DAT_PSP_CONSUMER_FLAG, made);
 }
 
-static DAT_RETURN rsp(struct stage *stage, DAT_HANDLE *made)
+static DAT_RETURN rsp_create(struct stage *stage, DAT_HANDLE *made)
 {
 	return dat_rsp_create(stage->ia, fx_unused_qual(), stage->ep, stage->evd,
 			      made);
 }
 
-static DAT_RETURN csp(struct stage *stage, DAT_HANDLE *made)
+static DAT_RETURN csp_create(struct stage *stage, DAT_HANDLE *made)
 {
 	struct sockaddr_in address = *(struct sockaddr_in *)stage->address;
 	DAT_COMM comm = { AF_INET, SOCK_STREAM, 0 };
@@ -173,9 +173,9 @@ static const struct creator creators[] = {
 	CREATOR(ep, dat_ep_free),
 	CREATOR(ep_with_srq, dat_ep_free),
 	CREATOR(ep_modify, NULL),
-	CREATOR(psp, dat_psp_free, DAT_CONN_QUAL_IN_USE),
-	CREATOR(rsp, dat_rsp_free, DAT_CONN_QUAL_IN_USE),
-	CREATOR(csp, dat_csp_free, DAT_PORT_IN_USE),
+	CREATOR(psp_create, dat_psp_free, DAT_CONN_QUAL_IN_USE),
+	CREATOR(rsp_create, dat_rsp_free, DAT_CONN_QUAL_IN_USE),
+	CREATOR(csp_create, dat_csp_free, DAT_PORT_IN_USE),
 	CREATOR(lmr_local, dat_lmr_free),
 	CREATOR(lmr_with_key, NULL),
 	CREATOR(lmr_allocate, dat_lmr_free),

@@ -15,7 +15,8 @@ FOLDERS = kunit.kunit_folders()
 def check_page_size(guest):
     kib = PAGE_KIB[guest.kernel.series]
     with step(f"{guest.run('uname -m').strip()} has pages of {kib} KiB"):
-        assert guest.run("grep -m1 KernelPageSize /proc/self/smaps").split()[1] == str(kib)
+        # The block of procfs is a page.
+        assert int(guest.run("stat -f -c %s /proc")) == kib * 1024
 
 
 @guest_test(kernels=KERNELS, build=FOLDERS)
