@@ -77,7 +77,6 @@ void kdapl_cno_init(struct kdapl_cno *cno, enum dat_evd_context context,
 		INIT_WORK(&cno->work, cno_process_poller);
 }
 
-/* A running instance may queue one more, which is cancelled on the next call. */
 static bool cno_work_stopped(struct kdapl_cno *cno)
 {
 	if (cancel_work(&cno->work))
@@ -86,8 +85,9 @@ static bool cno_work_stopped(struct kdapl_cno *cno)
 }
 
 /*
- * Stops the poller of a closed CNO that only its own loop can still schedule. Free the
- * memory after an RCU grace period: the poller reads it on its way out.
+ * Stops the poller of a closed CNO. Nothing may schedule it any more, its own loop included,
+ * because nr_works rises only after queue_work(). Free the memory after an RCU grace period:
+ * the poller reads it on its way out.
  *
  * Not with cancel_work_sync(). All EVDs share one lockdep class, so that would forbid the
  * caller every lock that an upcall of any EVD takes, though this EVD makes no more upcalls.

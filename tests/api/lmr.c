@@ -252,6 +252,9 @@ static void largest_key(struct kunit *test)
 	/* Contiguous memory for local use needs no key, if it needs no bounce buffer. */
 	if (fx(test)->provider_attr.lmr_sync_req)
 		return;
+	/* With 64 KiB pages, no allocation is that large. */
+	if (roundup_pow_of_two(most + PAGE_SIZE) > KMALLOC_MAX_SIZE)
+		return;
 	data = fx_pages(test, most / PAGE_SIZE + 1);
 	buf = create(test, VIRTUAL(data, most + PAGE_SIZE, FX_LOCAL));
 	expect_local_use(test, pair, buf, most, PAGE_SIZE, data + most);
@@ -264,7 +267,9 @@ static void create_checks_arguments(struct kunit *test)
 	DAT_LMR_HANDLE lmr;
 
 	EXPECT_RET(test, try_create(test, VIRTUAL(NULL, 8), NULL), BAD_ARG(3));
-	EXPECT_RET(test, try_create(test, VIRTUAL((void *)PAGE_SIZE, 8), NULL), BAD_ARG(3));
+	/* A user's address, except on s390, whose kernel maps its memory from 0 */
+	if (!IS_ENABLED(CONFIG_S390))
+		EXPECT_RET(test, try_create(test, VIRTUAL((void *)PAGE_SIZE, 8), NULL), BAD_ARG(3));
 	EXPECT_RET(test, try_create(test, VIRTUAL(fx_vmalloc(test, PAGE_SIZE), PAGE_SIZE + 1),
 				    NULL), BAD_ARG(3));
 	EXPECT_RET(test, try_create(test, VIRTUAL(data, 0), NULL), FAILS(LENGTH_ERROR));

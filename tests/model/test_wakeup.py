@@ -55,7 +55,7 @@ MISTAKES = [
      ":: atomic {\n\t\t\tbatch_remaining--;",
      ":: reaped = batch_remaining; atomic { batch_remaining = reaped - 1; reaped = 0;",
      "next_event"),
-    ("a batch takes withdrawn events", {"CONTEXT": "PROCESS", "COMPLETIONS": 3},
+    ("a batch takes withdrawn events", {"CONTEXT": "PROCESS", "CALLS": 2},
      "policy != NOTIFY && !suspect ->", "policy != NOTIFY ->", "suspect"),
 ]
 
