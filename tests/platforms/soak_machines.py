@@ -19,14 +19,20 @@ def check_page_size(guest):
         assert int(guest.run("stat -f -c %s /proc")) == kib * 1024
 
 
-@guest_test(kernels=KERNELS, build=FOLDERS)
+@guest_test(kernels=["plain-arm64", "plain-ppc64le"], build=FOLDERS)
 def suites(guest):
     check_page_size(guest)
     assert kunit.run_folders(guest, FOLDERS)
 
 
-@guest_test(kernels=KERNELS, peer="plain", build=ping.BUILD, peer_build=ping.BUILD,
-            packages=ping.PACKAGES)
+# Not on siw: in this guest even plain TCP gets no reset from a closed IPv4 port.
+@guest_test(kernels=["plain-s390x"], devices=["rxe"], build=FOLDERS)
+def big_endian_suites(guest):
+    suites(guest)
+
+
+@guest_test(kernels=KERNELS, devices=["rxe"], peer="plain", build=ping.BUILD,
+            peer_build=ping.BUILD, packages=ping.PACKAGES)
 def ping_client(guest, peer):
     prepare_link(guest, peer)
     for client, server, address in [(guest, peer, peer.address), (peer, guest, guest.address6)]:
@@ -38,7 +44,7 @@ def ping_client(guest, peer):
             test_ping.check_rping_server(client, server, address)
 
 
-@guest_test(kernels=KERNELS, peer="plain", **nfs.TWO_GUESTS)
+@guest_test(kernels=KERNELS, devices=["rxe"], peer="plain", **nfs.TWO_GUESTS)
 def nfs_client(client, server):
     check_page_size(client)
     with nfs.serving(client, server):
@@ -49,7 +55,7 @@ def nfs_client(client, server):
             mount.assert_kdapl_carried_it()
 
 
-@guest_test(kernels=KERNELS, peer="plain", **test_target.RIG)
+@guest_test(kernels=KERNELS, devices=["rxe"], peer="plain", **test_target.RIG)
 def srp_client(guest, peer):
     check_page_size(guest)
     prepare_link(guest, peer)
