@@ -175,7 +175,8 @@ static void iwarp_adapter_joins_the_port(struct kunit *test)
 	DAT_IA_HANDLE ia;
 
 	SHELL(test, "modprobe siw; ip link add net1 up type dummy\n"
-	      "ip address add " ELSEWHERE "/24 dev net1; rdma link add other0 type siw netdev net1");
+	      "ip address add " ELSEWHERE "/24 dev net1\n"
+	      "rdma link add other0 type siw netdev net1");
 	ASSERT_OK(test, dat_ia_open("other0", 1, &async_evd, &ia));
 	fx_close_at_exit(test, ia);
 	ASSERT_OK(test, dat_evd_kcreate(ia, 1, DAT_UPCALL_DISABLE, NULL, DAT_EVD_CR_FLAG, &evd));
@@ -213,7 +214,8 @@ static int ports_add_alias(struct kunit_suite *suite)
 
 static void ports_clean_up(struct kunit_suite *suite)
 {
-	inject_shell("ip address delete " ALIAS "/24 dev net0; [ -d /sys/class/net/net1 ] || exit 0\n"
+	inject_shell("ip address delete " ALIAS "/24 dev net0\n"
+		     "[ -d /sys/class/net/net1 ] || exit 0\n"
 		     "rdma link delete other0; ip link delete net1");
 }
 

@@ -31,7 +31,8 @@ def clients_use_only_the_api(folder):
 
 def layouts(kernel, tree):
     mirror(tree)
-    subprocess.run([*kbuild_command(Kernel.named(kernel), tree), ABI, "KDAPL_DIRS=tests/release/abi/",
+    subprocess.run([*kbuild_command(Kernel.named(kernel), tree), ABI,
+                    "KDAPL_DIRS=tests/release/abi/",
                     "KCFLAGS=-g -fno-eliminate-unused-debug-types"], check=True)
     text = subprocess.check_output(["pahole", "--prefix_filter=dat_", tree / ABI], text=True)
     return sorted(re.findall(r"^(?:struct|union) .*?^}", text, re.MULTILINE | re.DOTALL))
