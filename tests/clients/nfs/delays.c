@@ -139,7 +139,13 @@ static void spy_on_kmalloc(void *data, unsigned long site, const void *ptr, size
 		sender_allocations++;
 }
 
-static void stop_spying(void *unused)
+static int start_spying(struct kunit_resource *resource, void *test)
+{
+	resource->data = test;
+	return register_trace_kmalloc(spy_on_kmalloc, NULL);
+}
+
+static void stop_spying(struct kunit_resource *resource)
 {
 	unregister_trace_kmalloc(spy_on_kmalloc, NULL);
 	tracepoint_synchronize_unregister();
@@ -157,8 +163,8 @@ static void sender_never_waits_for_memory(struct kunit *test)
 	ops = *real_ops;
 	ops.send_request = spy_on_sender;
 	WRITE_ONCE(transport()->ops, &ops);
-	KUNIT_ASSERT_EQ(test, register_trace_kmalloc(spy_on_kmalloc, NULL), 0);
-	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, stop_spying, NULL), 0);
+	KUNIT_ASSERT_NOT_NULL(test, kunit_alloc_resource(test, start_spying, stop_spying,
+							 GFP_KERNEL, test));
 
 	for (i = 0; i < ARRAY_SIZE(rpcs); i++) {
 		rpcs[i] = echo_start(test, client,
