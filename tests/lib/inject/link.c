@@ -130,15 +130,20 @@ static const struct nf_hook_ops filters[] = {
 /*
  * rxe hands a packet for its own MAC address straight to itself. Changing that
  * address, with no notification, sends the packets of existing connections
- * through the IP stack and so through the filter.
+ * through the IP stack and so through the filter. Not for siw, which the rdma_cm
+ * of 6.1 finds by that address.
  */
 void inject_loss(unsigned int percent)
 {
+	struct ib_device *rxe = ib_device_get_by_netdev(netdev, RDMA_DRIVER_RXE);
 	u8 mac[ETH_ALEN];
 
 	ether_addr_copy(mac, own_mac);
-	if (percent)
-		eth_addr_inc(mac);
+	if (rxe) {
+		if (percent)
+			eth_addr_inc(mac);
+		ib_device_put(rxe);
+	}
 
 	rtnl_lock();
 	WRITE_ONCE(loss_percent, percent);
