@@ -20,7 +20,8 @@ class System:
         self.guest = guest
         # Gone, so that modprobe has to bring them back.
         guest.run("rmmod rdma_ucm rdma_cm iw_cm ib_cm")
-        guest.run(f"{HERE}/system.sh {guest.kernel.folder} {script_result('unpack.sh', 'dkms')}")
+        dkms = script_result("unpack.sh", "amd64", "dkms")
+        guest.run(f"{HERE}/system.sh {guest.kernel.folder} {dkms}")
         self._files_at_first = self._files()
 
     def run(self, script: str, succeeds: bool = True) -> str:
