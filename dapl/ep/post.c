@@ -302,7 +302,7 @@ static DAT_RETURN dto_post(DAT_EP_HANDLE handle, const struct dto *dto)
  * With interrupts off, objects can be looked up as under RCU, and queue->lock needs no irqsave
  * of its own. PREEMPT_RT forbids that, and needs only RCU.
  */
-static inline unsigned long dto_enter(void)
+static __always_inline unsigned long dto_enter(void)
 {
 	unsigned long flags = 0;
 

@@ -148,8 +148,8 @@ static __always_inline DAT_RETURN fast_reg_bind_locked(struct kdapl_queue *queue
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN fast_reg_invalidate_locked(struct kdapl_queue *queue,
-					     struct fast_request *request)
+static inline DAT_RETURN fast_reg_invalidate_locked(struct kdapl_queue *queue,
+						    struct fast_request *request)
 {
 	struct kdapl_memory *lmr = request->lmr;
 	DAT_RETURN ret = kdapl_key_check_queue(lmr, queue);

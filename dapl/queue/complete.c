@@ -188,8 +188,8 @@ static noinline void wc_complete(struct kdapl_cq_user *user, const struct ib_wc 
  * Most completions are the success of the oldest WQE of their queue, a plain transfer. They
  * need no bookkeeping before queue_retire(). Returns false, having done nothing, for others.
  */
-static bool wc_complete_routine(struct kdapl_cq_user *user, const struct ib_wc *wc,
-				struct kdapl_entry *slot)
+static inline bool wc_complete_routine(struct kdapl_cq_user *user, const struct ib_wc *wc,
+				       struct kdapl_entry *slot)
 {
 	struct kdapl_queue *queue = container_of(user, struct kdapl_queue, cq_user);
 	u32 tail = queue->tail;
