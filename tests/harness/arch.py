@@ -31,6 +31,8 @@ FOREIGN = {
                   "aarch64 -machine virt -cpu neoverse-n1", "ttyAMA0", "hvc0"),
     "ppc64le": Arch("ppc64el", "powerpc64le-linux-gnu", "qemu-system-ppc",
                     "ppc64 -machine pseries -cpu power9", "hvc0", "hvc1"),
+    # With the vector facility, QEMU 7.2 breaks even plain TCP over IPv4.
     "s390x": Arch("s390x", "s390x-linux-gnu", "qemu-system-misc",
-                  "s390x -machine s390-ccw-virtio -cpu max", "ttysclp0", "hvc0"),
+                  "s390x -machine s390-ccw-virtio -cpu max,vx=off,vxeh=off,vxeh2=off",
+                  "ttysclp0", "hvc0"),
 }

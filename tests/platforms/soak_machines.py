@@ -8,7 +8,7 @@ from harness import guest_test, kunit, step
 from harness.link import prepare_link
 
 PAGE_KIB = {"arm64": 16, "ppc64le": 64, "s390x": 4}
-KERNELS = [f"plain-{series}" for series in PAGE_KIB]
+KERNELS = ["plain-arm64", "plain-ppc64le"]
 FOLDERS = kunit.kunit_folders()
 
 
@@ -19,13 +19,12 @@ def check_page_size(guest):
         assert int(guest.run("stat -f -c %s /proc")) == kib * 1024
 
 
-@guest_test(kernels=["plain-arm64", "plain-ppc64le"], build=FOLDERS)
+@guest_test(kernels=KERNELS, build=FOLDERS)
 def suites(guest):
     check_page_size(guest)
     assert kunit.run_folders(guest, FOLDERS)
 
 
-# Not on siw: in this guest even plain TCP gets no reset from a closed IPv4 port.
 @guest_test(kernels=["plain-s390x"], devices=["rxe"], build=FOLDERS)
 def big_endian_suites(guest):
     suites(guest)
@@ -65,3 +64,22 @@ def srp_client(guest, peer):
     test_target.check_scsi(guest, host)
     test_target.check_data(guest, target, host)
     host.delete()
+
+
+# Not on rxe: rxe_icrc_generate() stores the ICRC in the CPU's byte order.
+BIG_ENDIAN = {"kernels": ["plain-s390x"], "devices": ["siw"], "peer": "plain"}
+
+
+@guest_test(**BIG_ENDIAN, build=ping.BUILD, peer_build=ping.BUILD, packages=ping.PACKAGES)
+def big_endian_ping(guest, peer):
+    ping_client(guest, peer)
+
+
+@guest_test(**BIG_ENDIAN, **nfs.TWO_GUESTS)
+def big_endian_nfs(client, server):
+    nfs_client(client, server)
+
+
+@guest_test(**BIG_ENDIAN, **test_target.RIG)
+def big_endian_srp(guest, peer):
+    srp_client(guest, peer)
