@@ -6,6 +6,7 @@ export CONFIG_KDAPL := m
 export CONFIG_KDAPL_NFS := $(if $(CONFIG_SUNRPC),m)
 export CONFIG_KDAPL_SRP := $(if $(CONFIG_SCSI_SRP_ATTRS),m)
 export CONFIG_KDAPL_PING := m
+export CONFIG_KDAPL_SELFTEST := m
 export CONFIG_KDAPL_KUNIT_TEST := $(if $(CONFIG_KUNIT),m)
 export CONFIG_KDAPL_API_KUNIT_TEST := m
 KDAPL_DIRS ?= $(patsubst $(src)/%Kbuild,%,$(wildcard $(src)/clients/*/Kbuild))
@@ -23,6 +24,7 @@ kdapl_features += $(shell grep -A1 '^struct sock .__inet_lookup_established' \
 	$(srctree)/include/net/inet_hashtables.h | grep -q hashinfo && echo -DKDAPL_NAME_TCP_TABLE)
 kdapl_features += $(call kdapl_probe,hrtimer_setup,linux/hrtimer.h)
 kdapl_features += $(call kdapl_probe,rdma_restrict_node_type,rdma/rdma_cm.h)
+kdapl_features += $(call kdapl_probe,RDMA_DRIVER_IONIC,uapi/rdma/ib_user_ioctl_verbs.h)
 subdir-ccflags-y += $(kdapl_features)
 
 # Newer kernels warn of work on the queue of the old name.
@@ -37,14 +39,14 @@ endif
 obj-$(CONFIG_KDAPL) += kdapl.o
 
 # The folders form a stack, lowest first. `make lint` reads it here, and refuses a call upward.
-kdapl-y += $(addprefix openib/, address.o conn.o cq.o dma.o hca.o iw_connect.o listen.o \
-	loopback.o mr.o pd.o quirks.o srq.o tcp.o trace.o)
+kdapl-y += $(addprefix openib/, address.o conn.o cq.o dma.o hca.o iw_connect.o limits.o \
+	listen.o loopback.o mr.o pd.o quirks.o self_qp.o srq.o tcp.o trace.o)
 kdapl-y += $(addprefix cno/, cno.o task.o workqueue.o)
 kdapl-y += $(addprefix evd/, cq_set.o evd.o event.o loop.o ring.o)
 kdapl-y += $(addprefix dapl/core/, async.o handle.o names.o object.o result.o workqueue.o)
 kdapl-y += $(addprefix dapl/mem/, key.o map.o memory.o pz.o region.o sync.o)
-kdapl-y += $(addprefix dapl/queue/, complete.o inbox.o key_recovery.o post.o queue.o srq.o \
-	srq_ep.o submit.o sw_fence.o)
+kdapl-y += $(addprefix dapl/queue/, complete.o fence.o inbox.o key_recovery.o post.o queue.o \
+	srq.o srq_ep.o submit.o)
 kdapl-y += $(addprefix dapl/ep/, attr.o connect.o ep.o events.o post.o siw_first_message.o \
 	state.o worker.o)
 kdapl-y += $(addprefix dapl/mr/, fast_reg.o free.o lmr.o rmr.o)
@@ -60,6 +62,7 @@ else
 obj-$(CONFIG_KDAPL_NFS) += clients/nfs/
 obj-$(CONFIG_KDAPL_SRP) += clients/srp/
 obj-$(CONFIG_KDAPL_PING) += clients/ping/
+obj-$(CONFIG_KDAPL_SELFTEST) += clients/selftest/
 obj-$(CONFIG_KDAPL_KUNIT_TEST) += tests/unit/ tests/clients/nfs/ tests/clients/srp/
 obj-$(CONFIG_KDAPL_API_KUNIT_TEST) += tests/lib/fixture/ tests/api/
 endif

@@ -30,7 +30,7 @@ static void debugfs_show_limits(struct seq_file *file, const struct kdapl_ia *ia
 {
 	const struct dat_ia_limits *limits = &ia->hca.limits;
 
-	seq_printf(file, " transport=%s address=%pISc", ia->hca.quirks.iwarp ? "iwarp" : "ib",
+	seq_printf(file, " transport=%s address=%pISc", ia->hca.iwarp ? "iwarp" : "ib",
 		   &ia->hca.addr[0]);
 	if (ia->hca.addr[1].any.sa_family != AF_UNSPEC)
 		seq_printf(file, ",%pISc", &ia->hca.addr[1]);

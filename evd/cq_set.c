@@ -9,6 +9,8 @@
 #include "evd/loop.h"
 
 #define MIN_CQ_SIZE		256
+/* irdma, cxgb4 and erdma allocate a CQ in one piece, and most round size + 1 up. */
+#define MAX_GROWN_CQ_SIZE	(SZ_16K - 1)
 #define ENTRIES_PER_USER	8
 #define ARM_RETRY_JIFFIES	1
 
@@ -57,8 +59,9 @@ void kdapl_cq_set_note_arm(struct kdapl_evd *evd, int err)
 }
 
 /* Reaps at least all that is in the CQ now, with breaks for interrupts. */
-static void evd_cq_empty(struct kdapl_evd_cq *cq)
+static void evd_cq_empty(void *owner)
 {
+	struct kdapl_evd_cq *cq = owner;
 	unsigned long flags;
 	u32 reaped = 0;
 	bool more;
@@ -70,6 +73,12 @@ static void evd_cq_empty(struct kdapl_evd_cq *cq)
 		reaped += KDAPL_CNO_BUDGET;
 	} while (more && reaped < cq->size);
 }
+
+static const struct kdapl_cq_ops evd_cq_ops = {
+	.completed = evd_cq_completed,
+	.event = evd_cq_event,
+	.empty = evd_cq_empty,
+};
 
 /* Sleeps. */
 void kdapl_evd_empty_cqs(struct kdapl_evd *evd)
@@ -168,7 +177,7 @@ static struct kdapl_evd_cq *cq_set_add(struct kdapl_evd *evd, u32 size)
 	cq->size = size;
 	cq->room = size;
 	cq->users = (struct kdapl_cq_users) { cq->slots, slots - 1 };
-	cq->cq = kdapl_cq_create(evd->hca, size, evd->vector, evd_cq_completed, evd_cq_event, cq);
+	cq->cq = kdapl_cq_create(evd->hca, size, evd->vector, &evd_cq_ops, cq);
 	if (IS_ERR(cq->cq)) {
 		err = PTR_ERR(cq->cq);
 		kvfree(cq);
@@ -189,31 +198,27 @@ static struct kdapl_evd_cq *cq_set_add(struct kdapl_evd *evd, u32 size)
 }
 
 /*
- * Four times the size of the last CQ, so that even a thousand EPs need only a few
- * CQs; but no more than a full table of users would claim, at the last CQ's average.
+ * Four times the size of the last CQ, so that a thousand EPs need only a few CQs. Beyond
+ * MAX_GROWN_CQ_SIZE the set grows in equal steps, so little of it is ever unclaimed.
  */
 static u32 cq_set_next_size(struct kdapl_evd *evd, u32 entries)
 {
-	u64 size = MIN_CQ_SIZE, each;
-	struct kdapl_evd_cq *last;
+	u64 size = MIN_CQ_SIZE;
 
-	if (!list_empty(&evd->cqs)) {
-		last = list_last_entry(&evd->cqs, struct kdapl_evd_cq, link);
-		each = DIV_ROUND_UP(last->size - last->room, READ_ONCE(last->nr_users) ?: 1);
-		size = min(last->size * 4ULL,
-			   max_t(u64, each, ENTRIES_PER_USER) * KDAPL_WR_ID_SLOTS);
-	}
-	return min_t(u64, max(size, entries * 2ULL), evd->hca->device->attrs.max_cqe);
+	if (!list_empty(&evd->cqs))
+		size = list_last_entry(&evd->cqs, struct kdapl_evd_cq, link)->size * 4ULL;
+	size = min_t(u64, max(size, entries * 2ULL), MAX_GROWN_CQ_SIZE);
+	return min_t(u64, max_t(u64, size, entries), evd->hca->device->attrs.max_cqe);
 }
 
 /* A large CQ may need contiguous memory, so a failure is no reason to give up. */
 static struct kdapl_evd_cq *cq_set_grow(struct kdapl_evd *evd, u32 entries)
 {
-	u32 size = cq_set_next_size(evd, entries), least = max_t(u32, entries, MIN_CQ_SIZE);
+	u32 size = cq_set_next_size(evd, entries), least = max(entries, 1U);
 	struct kdapl_evd_cq *cq;
 
 	while (IS_ERR(cq = cq_set_add(evd, size)) && size > least)
-		size = max(size / 4, least);
+		size = max(size / 2, least);
 	return cq;
 }
 

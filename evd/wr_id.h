@@ -53,7 +53,7 @@ static inline u64 kdapl_wr_id_of_buffer(const void *buffer)
 	return (uintptr_t)buffer;
 }
 
-/* NULL if @id belongs to an EP's queue */
+/* NULL if @id belongs to an EP's queue, or is the 0 that a driver may give for an error */
 static inline void *kdapl_wr_id_buffer(u64 id)
 {
 	return id & KDAPL_WR_ID_QUEUE ? NULL : (void *)(uintptr_t)id;
@@ -67,7 +67,7 @@ static inline u32 kdapl_wr_id_slot(u64 id, u32 mask)
 
 static inline bool kdapl_wr_id_has_base(u64 id, u64 base)
 {
-	return upper_32_bits(id) == upper_32_bits(base);
+	return id & KDAPL_WR_ID_QUEUE && upper_32_bits(id) == upper_32_bits(base);
 }
 
 static inline bool kdapl_wr_id_is_drain(u64 id)

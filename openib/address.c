@@ -203,9 +203,10 @@ static int addr_list_candidates(struct net *net, struct list_head *list)
 }
 
 /* The first address of each family wins, but a link-local one only if alone. */
-static int hca_consider_address(struct kdapl_hca *hca, union kdapl_addr *addr)
+static int hca_consider_address(const struct kdapl_hca *hca, union kdapl_addr *addr,
+				union kdapl_addr found[2])
 {
-	union kdapl_addr *best = &hca->addr[addr->any.sa_family == AF_INET6];
+	union kdapl_addr *best = &found[addr->any.sa_family == AF_INET6];
 	int ret;
 
 	if (best->any.sa_family != AF_UNSPEC &&
@@ -217,7 +218,8 @@ static int hca_consider_address(struct kdapl_hca *hca, union kdapl_addr *addr)
 	return ret == -ENOMEM ? ret : 0;
 }
 
-int kdapl_hca_find_addresses(struct kdapl_hca *hca)
+/* Fills the zeroed @found as for hca->addr. */
+int kdapl_hca_find_addresses(const struct kdapl_hca *hca, union kdapl_addr found[2])
 {
 	struct addr_candidate *candidate, *next;
 	LIST_HEAD(list);
@@ -225,15 +227,15 @@ int kdapl_hca_find_addresses(struct kdapl_hca *hca)
 
 	err = addr_list_candidates(hca->net, &list);
 	list_for_each_entry_safe(candidate, next, &list, link) {
-		err = err ?: hca_consider_address(hca, &candidate->addr);
+		err = err ?: hca_consider_address(hca, &candidate->addr, found);
 		kfree(candidate);
 	}
 	if (err)
 		return err;
 
-	if (hca->addr[0].any.sa_family == AF_UNSPEC)
-		swap(hca->addr[0], hca->addr[1]);
-	if (hca->addr[0].any.sa_family != AF_UNSPEC)
+	if (found[0].any.sa_family == AF_UNSPEC)
+		swap(found[0], found[1]);
+	if (found[0].any.sa_family != AF_UNSPEC)
 		return 0;
 	pr_warn_ratelimited("%s: its interface has no IP address, or rdma_cm gives that address to another adapter\n",
 			    hca->name);
@@ -277,7 +279,7 @@ int kdapl_route_find(struct net *net, const struct sockaddr *source,
 		err = resolution.err;
 	}
 	if (!err) {
-		strscpy(route->device, dev_name(&id->device->dev), sizeof(route->device));
+		route->device_index = id->device->index;
 		route->port = id->port_num;
 		kdapl_addr_copy(&route->source, (struct sockaddr *)&id->route.addr.src_addr);
 		kdapl_addr_set_port(&route->source, 0);

@@ -5,7 +5,7 @@
 #include "openib/hca.h"
 
 struct kdapl_route {
-	char device[IB_DEVICE_NAME_MAX];
+	u32 device_index;
 	u32 port;
 	union kdapl_addr source;
 };
@@ -31,7 +31,7 @@ const union kdapl_addr *kdapl_hca_address(const struct kdapl_hca *hca, sa_family
 const union kdapl_addr *kdapl_hca_source(const struct kdapl_hca *hca,
 					 const union kdapl_addr *peer);
 int kdapl_hca_has_address(const struct kdapl_hca *hca, union kdapl_addr *addr);
-int kdapl_hca_find_addresses(struct kdapl_hca *hca);
+int kdapl_hca_find_addresses(const struct kdapl_hca *hca, union kdapl_addr found[2]);
 int kdapl_route_find(struct net *net, const struct sockaddr *source,
 		     const struct sockaddr *destination, unsigned int timeout_ms,
 		     struct kdapl_route *route);

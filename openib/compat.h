@@ -20,6 +20,10 @@
 #define rdma_restrict_node_type(...) 0
 #endif
 
+#ifndef KDAPL_HAVE_RDMA_DRIVER_IONIC
+#define RDMA_DRIVER_IONIC 21
+#endif
+
 /* Older kernels are told which table of sockets to search. */
 #ifdef KDAPL_NAME_TCP_TABLE
 #define tcp_table_lookup(lookup, ns, ...) ({				\

@@ -92,18 +92,27 @@ static void conn_address_resolved(struct kdapl_conn *conn, struct rdma_cm_id *id
 		kdapl_conn_fail(conn, err);
 }
 
+/* How many Reads the peer serves at once, as far as the event of the establishment tells */
+static u8 conn_granted_reads(const struct kdapl_conn *conn, const struct rdma_conn_param *event)
+{
+	const struct kdapl_hca *hca = conn->hca;
+
+	if (!hca->iwarp)
+		return conn->passive ? U8_MAX : event->initiator_depth;
+	if (hca->quirks & KDAPL_NO_READ_DEPTHS)
+		return U8_MAX;
+	/* rdma_cm passes the driver's ORD on as responder_resources. */
+	return hca->quirks & KDAPL_SWAPS_READ_DEPTHS ? event->initiator_depth :
+						       event->responder_resources;
+}
+
 static void conn_established(struct kdapl_conn *conn, const struct rdma_conn_param *reply)
 {
-	if (!conn->passive) {
-		/* rdma_cm reports iWARP's depths the other way round. */
-		u8 granted = conn->hca->quirks.iwarp ? reply->responder_resources :
-						       reply->initiator_depth;
-
-		conn->params.reads_out = min(conn->params.reads_out, granted);
+	conn->params.reads_out = min(conn->params.reads_out, conn_granted_reads(conn, reply));
+	if (!conn->passive)
 		conn_copy_data(conn, reply->private_data, reply->private_data_len);
-	}
 	/* Each try gets a second, which is about what it takes on InfiniBand. */
-	if (conn->hca->quirks.host_tcp && conn->params.retries < KDAPL_MAX_RETRIES)
+	if (conn->hca->quirks & KDAPL_HOST_TCP && conn->params.retries < KDAPL_MAX_RETRIES)
 		kdapl_tcp_set_timeout(conn->hca->net, &conn->local, &conn->remote,
 				      conn->params.retries + 1);
 	conn_set_flag(conn, KDAPL_CONN_ESTABLISHED);
@@ -115,9 +124,11 @@ static void conn_rejected(struct kdapl_conn *conn, const struct rdma_cm_event *e
 	static const u8 udapl_header[] = { 2, 0, 2, 0 };
 	const u8 *data = event->param.conn.private_data;
 	u8 size = data ? event->param.conn.private_data_len : 0;
-	bool iwarp = conn->hca->quirks.iwarp;
+	bool iwarp = conn->hca->iwarp;
 	u32 reason = iwarp ? 0 : event->status;
 
+	if (iwarp && conn->hca->quirks & KDAPL_ECHOES_REQUEST && event->status != -ECONNREFUSED)
+		size = 0;
 	/* Not rdma_consumer_reject_data(): it misses siw's rejects, whose status is -ECONNRESET. */
 	if (iwarp ? !size : reason != IB_CM_REJ_CONSUMER_DEFINED) {
 		conn_end_attempt(conn, DAT_CONNECTION_EVENT_NON_PEER_REJECTED, -ECONNREFUSED,
@@ -150,6 +161,11 @@ static int conn_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		conn_set_flag(conn, KDAPL_CONN_ROUTED);
 		return 0;
 	case RDMA_CM_EVENT_ESTABLISHED:
+		/* qedr reports a failed accept in this way. */
+		if (event->status < 0) {
+			kdapl_conn_fail(conn, err);
+			break;
+		}
 		conn_established(conn, &event->param.conn);
 		return 0;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
@@ -186,7 +202,7 @@ static void conn_qp_event(struct ib_event *event, void *context)
 	switch (event->event) {
 	case IB_EVENT_QP_REQ_ERR:
 		/* After a real error siw also closes the connection, and rdma_cm reports that. */
-		if (conn->hca->quirks.false_request_errors)
+		if (conn->hca->quirks & KDAPL_FALSE_REQUEST_ERRORS)
 			break;
 		fallthrough;
 	case IB_EVENT_QP_FATAL:
@@ -197,6 +213,7 @@ static void conn_qp_event(struct ib_event *event, void *context)
 		conn_set_flag(conn, KDAPL_CONN_DATA_ARRIVED);
 		break;
 	case IB_EVENT_QP_LAST_WQE_REACHED:
+		WRITE_ONCE(conn->hca->reports_last_wqe, true);
 		set_bit(KDAPL_CONN_LAST_WQE, &conn->flags);
 		break;
 	default:
@@ -272,7 +289,7 @@ static void conn_abort_iwarp(struct kdapl_iw_connect *iwc)
 {
 	struct kdapl_conn *conn = container_of(iwc, struct kdapl_conn, iwc);
 
-	if (conn->hca->quirks.host_tcp)
+	if (conn->hca->quirks & KDAPL_HOST_TCP)
 		kdapl_tcp_abort_connect(conn->hca->net, &conn->local, &conn->remote);
 }
 
@@ -317,6 +334,11 @@ static void conn_close_work(struct work_struct *work)
 	spin_lock(&conn->hca->abandoned_lock);
 	list_del(&conn->abandoned_link);
 	spin_unlock(&conn->hca->abandoned_lock);
+	/* The QP may have flushed only as its handshake ended; see ep_await_flush(). */
+	if (conn->qp) {
+		kdapl_conn_stop(conn);
+		kdapl_cq_empty(conn->receive_cq.cq);
+	}
 	conn_destroy(conn);
 	memalloc_noio_restore(noio);
 }
@@ -390,7 +412,7 @@ void kdapl_conn_configure(struct kdapl_conn *conn, const struct kdapl_conn_param
 	conn_copy_data(conn, data, size);
 }
 
-/* Starts towards @conn->remote. The flag ROUTED or ENDED will follow. */
+/* Starts towards @conn->remote, from @conn->local if set. The flag ROUTED or ENDED will follow. */
 void kdapl_conn_resolve(struct kdapl_conn *conn)
 {
 	const union kdapl_addr *source = kdapl_hca_source(conn->hca, &conn->remote);
@@ -406,7 +428,7 @@ void kdapl_conn_resolve(struct kdapl_conn *conn)
 	conn->id = id;
 	if (conn->params.tos >= 0)
 		rdma_set_service_type(id, conn->params.tos);
-	if (source)
+	if (source && !conn->local.any.sa_family)
 		conn->local = *source;
 	if (conn->params.source_port) {
 		conn->local.any.sa_family = conn->remote.any.sa_family;
@@ -467,9 +489,12 @@ static void conn_accept(struct kdapl_conn *conn)
 void kdapl_conn_connect_or_accept(struct kdapl_conn *conn)
 {
 	set_bit(KDAPL_CONN_HANDSHAKING, &conn->flags);
+	/* The CM has a sender pause for 655 ms. Shorter pauses would use up a limited count. */
+	if (!conn->hca->iwarp && conn->params.rnr_retries == KDAPL_MAX_RETRIES)
+		rdma_set_min_rnr_timer(conn->id, IB_RNR_TIMER_010_24);
 	if (conn->passive)
 		conn_accept(conn);
-	else if (conn->hca->quirks.iwarp)
+	else if (conn->hca->iwarp)
 		kdapl_iw_connect_start(&conn->iwc);
 	else
 		conn_connect(conn);
@@ -479,7 +504,7 @@ void kdapl_conn_connect_or_accept(struct kdapl_conn *conn)
 void kdapl_conn_notify_established(struct kdapl_conn *conn)
 {
 	if (conn->passive && kdapl_conn_test(conn, KDAPL_CONN_HANDSHAKING) &&
-	    !conn->hca->quirks.iwarp)
+	    !conn->hca->iwarp)
 		rdma_notify(conn->id, IB_EVENT_COMM_EST);
 }
 
@@ -492,7 +517,7 @@ void kdapl_conn_stop(struct kdapl_conn *conn)
 		return;
 	/* On InfiniBand a disconnect includes the change of state. */
 	if (kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED) && !rdma_disconnect(conn->id) &&
-	    !conn->hca->quirks.iwarp)
+	    !conn->hca->iwarp)
 		return;
 	ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
 }
@@ -500,9 +525,15 @@ void kdapl_conn_stop(struct kdapl_conn *conn)
 /* iw_cm makes the destruction of an id wait for the end of its handshake. */
 static bool conn_in_handshake(const struct kdapl_conn *conn)
 {
-	return conn->hca->quirks.iwarp && kdapl_conn_test(conn, KDAPL_CONN_HANDSHAKING) &&
+	return conn->hca->iwarp && kdapl_conn_test(conn, KDAPL_CONN_HANDSHAKING) &&
 	       !kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED) &&
 	       !kdapl_conn_test(conn, KDAPL_CONN_HUNG_UP);
+}
+
+/* If not, the owner is notified when that changes. */
+bool kdapl_conn_can_stop(const struct kdapl_conn *conn)
+{
+	return !(conn->hca->quirks & KDAPL_UNSTOPPABLE_HANDSHAKE && conn_in_handshake(conn));
 }
 
 static void conn_close_after_handshake(void *owner)
@@ -535,12 +566,13 @@ static void conn_abandon(struct kdapl_conn *conn)
 /*
  * Gives up the owner's claim. The QP is gone on return, unless an iWARP
  * handshake is under way. A request that has been sent cannot be cancelled, so
- * the handshake goes on, with a stopped QP that will never carry data.
+ * the handshake goes on, with a QP that is stopped as soon as it can be.
  */
 void kdapl_conn_close(struct kdapl_conn *conn)
 {
 	kdapl_conn_set_callback(conn, NULL, NULL);
-	kdapl_conn_stop(conn);
+	if (kdapl_conn_can_stop(conn))
+		kdapl_conn_stop(conn);
 	if (conn_in_handshake(conn))
 		conn_abandon(conn);
 	else

@@ -123,6 +123,7 @@ void kdapl_conn_resolve(struct kdapl_conn *conn);
 int kdapl_conn_create_qp(struct kdapl_conn *conn, const struct kdapl_qp_attr *attr);
 void kdapl_conn_connect_or_accept(struct kdapl_conn *conn);
 void kdapl_conn_notify_established(struct kdapl_conn *conn);
+bool kdapl_conn_can_stop(const struct kdapl_conn *conn);
 void kdapl_conn_stop(struct kdapl_conn *conn);
 void kdapl_conn_close(struct kdapl_conn *conn);
 void kdapl_conn_reject_by_consumer(struct kdapl_conn *conn, const void *data, u8 size);

@@ -14,7 +14,7 @@ static bool tasklets_ruled_out __read_mostly;
 
 static bool cq_may_have_tasklet(const struct kdapl_hca *hca)
 {
-	return hca->quirks.flush_tasklets && !READ_ONCE(tasklets_ruled_out);
+	return hca->quirks & KDAPL_FLUSH_TASKLETS && !READ_ONCE(tasklets_ruled_out);
 }
 
 static void cq_completed_observed(struct ib_cq *ib_cq, void *context)
@@ -23,19 +23,14 @@ static void cq_completed_observed(struct ib_cq *ib_cq, void *context)
 
 	if (!READ_ONCE(tasklets_ruled_out) && !in_serving_softirq())
 		WRITE_ONCE(tasklets_ruled_out, true);
-	cq->completed(ib_cq, cq);
+	cq->ops->completed(ib_cq, cq);
 }
 
-/*
- * The handlers find @owner with kdapl_cq_owner(). They are called from any
- * context, perhaps under the driver's locks and from inside one of our own
- * verbs, so they may only schedule work.
- */
 struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
-				 ib_comp_handler completed,
-				 void (*event)(struct ib_event *, void *), void *owner)
+				 const struct kdapl_cq_ops *ops, void *owner)
 {
 	struct ib_cq_init_attr attr = { .cqe = size, .comp_vector = vector };
+	ib_comp_handler completed = ops->completed;
 	struct kdapl_cq *cq;
 	int err;
 
@@ -43,10 +38,10 @@ struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 	if (!cq)
 		return ERR_PTR(-ENOMEM);
 	RCU_INIT_POINTER(cq->owner, owner);
-	cq->completed = completed;
+	cq->ops = ops;
 	if (cq_may_have_tasklet(hca))
 		completed = cq_completed_observed;
-	cq->cq = ib_create_cq(hca->device, completed, event, cq, &attr);
+	cq->cq = ib_create_cq(hca->device, completed, ops->event, cq, &attr);
 	if (IS_ERR(cq->cq)) {
 		err = PTR_ERR(cq->cq);
 		kfree(cq);
@@ -96,6 +91,17 @@ static void cq_release(struct kref *ref)
 	ib_destroy_cq(cq->cq);
 	kfree(cq);
 	kdapl_hca_put(hca);
+}
+
+/* Has the owner poll all that is in @cq. Nobody will poll one that has lost its owner. */
+void kdapl_cq_empty(struct kdapl_cq *cq)
+{
+	void *owner;
+
+	guard(rcu)();
+	owner = kdapl_cq_owner(cq);
+	if (owner && cq->ops->empty)
+		cq->ops->empty(owner);
 }
 
 /* The owner may be freed after an RCU grace period. */

@@ -6,12 +6,24 @@
 
 #include "openib/hca.h"
 
+/*
+ * The first two find their owner with kdapl_cq_owner(). They are called from any context,
+ * perhaps under the driver's locks and from inside one of our own verbs, so they may only
+ * schedule work.
+ */
+struct kdapl_cq_ops {
+	ib_comp_handler completed;
+	void (*event)(struct ib_event *event, void *context);
+	/* Optional. Polls all that is in the CQ. Called under RCU. */
+	void (*empty)(void *owner);
+};
+
 /* Counted, because an abandoned connection attempt can outlive its EVD. */
 struct kdapl_cq {
 	struct ib_cq *cq;
 	/* NULL after kdapl_cq_close() */
 	void __rcu *owner;
-	ib_comp_handler completed;
+	const struct kdapl_cq_ops *ops;
 	struct kdapl_hca *hca;
 	struct kref ref;
 	/* Entries that were given back, but may still hold stale completions */
@@ -25,8 +37,8 @@ struct kdapl_cq_claim {
 };
 
 struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
-				 ib_comp_handler completed,
-				 void (*event)(struct ib_event *, void *), void *owner);
+				 const struct kdapl_cq_ops *ops, void *owner);
+void kdapl_cq_empty(struct kdapl_cq *cq);
 void kdapl_cq_close(struct kdapl_cq *cq);
 void kdapl_cq_claim(struct kdapl_cq_claim *claim, struct kdapl_cq *cq, u32 entries);
 void kdapl_cq_unclaim(struct kdapl_cq_claim *claim);
@@ -49,7 +61,7 @@ DAT_DTO_COMPLETION_STATUS kdapl_wc_status(const struct ib_wc *wc);
 static inline DAT_DTO_COMPLETION_STATUS kdapl_wc_receive_status(const struct ib_wc *wc,
 								const struct kdapl_hca *hca)
 {
-	if (wc->status == IB_WC_LOC_QP_OP_ERR && hca->quirks.misnames_short_receive)
+	if (wc->status == IB_WC_LOC_QP_OP_ERR && hca->quirks & KDAPL_MISNAMES_SHORT_RECEIVE)
 		return DAT_DTO_ERR_LOCAL_LENGTH;
 	return kdapl_wc_status(wc);
 }

@@ -7,10 +7,8 @@
 #include "openib/address.h"
 #include "openib/dma.h"
 #include "openib/hca.h"
+#include "openib/limits.h"
 #include "openib/mutex.h"
-
-/* An RMR holds two MRs and a scatterlist of this many pages. */
-#define MAX_RMR_PAGES	512
 
 struct kdapl_device {
 	struct ib_device *device;
@@ -59,6 +57,8 @@ void kdapl_ports_visit(void (*visit)(const char *name, void *data), void *data)
 
 	kdapl_mutex_lock(&devices_mutex);
 	list_for_each_entry(dev, &devices, link) {
+		if (!rdma_dev_access_netns(dev->device, &init_net))
+			continue;
 		rdma_for_each_port(dev->device, port) {
 			if (!device_port_usable(dev, port))
 				continue;
@@ -69,7 +69,7 @@ void kdapl_ports_visit(void (*visit)(const char *name, void *data), void *data)
 	kdapl_mutex_unlock(&devices_mutex);
 }
 
-/* An exact match wins over one that differs in case. */
+/* An exact match wins over one that differs in case. Other namespaces may have the same name. */
 static struct kdapl_device *device_get_by_name(const char *name)
 {
 	struct kdapl_device *dev, *found = NULL;
@@ -78,9 +78,25 @@ static struct kdapl_device *device_get_by_name(const char *name)
 	list_for_each_entry(dev, &devices, link) {
 		const char *candidate = dev_name(&dev->device->dev);
 
+		if (!rdma_dev_access_netns(dev->device, &init_net))
+			continue;
 		if (!strcmp(candidate, name) || (!found && !strcasecmp(candidate, name)))
 			found = dev;
 	}
+	if (found)
+		kref_get(&found->ref);
+	kdapl_mutex_unlock(&devices_mutex);
+	return found;
+}
+
+static struct kdapl_device *device_get_by_index(u32 index)
+{
+	struct kdapl_device *dev, *found = NULL;
+
+	kdapl_mutex_lock(&devices_mutex);
+	list_for_each_entry(dev, &devices, link)
+		if (dev->device->index == index)
+			found = dev;
 	if (found)
 		kref_get(&found->ref);
 	kdapl_mutex_unlock(&devices_mutex);
@@ -120,77 +136,6 @@ bool kdapl_port_exists(const char *name)
 	if (dev)
 		kref_put(&dev->ref, device_release);
 	return dev;
-}
-
-static void hca_query_limits(struct kdapl_hca *hca)
-{
-	const struct ib_device_attr *attrs = &hca->device->attrs;
-	struct dat_ia_limits *limits = &hca->limits;
-
-	/* A key's length is 32 bits wide. */
-	limits->max_key_pages = min_t(u32, attrs->max_fast_reg_page_list_len,
-				      U32_MAX >> PAGE_SHIFT);
-	limits->max_rmr_pages = min(limits->max_key_pages, MAX_RMR_PAGES);
-	limits->max_segment_size = ib_dma_max_seg_size(hca->device);
-	if (!ib_uses_virt_dma(hca->device))
-		limits->max_segment_size = min_t(size_t, limits->max_segment_size,
-						 dma_max_mapping_size(hca->device->dma_device));
-	limits->comp_vectors = hca->device->num_comp_vectors;
-	limits->numa_node = ibdev_to_node(hca->device);
-
-	if (attrs->atomic_cap != IB_ATOMIC_NONE)
-		limits->capabilities |= DAT_IA_CAP_ATOMICS;
-	if (!hca->quirks.no_solicited_wait)
-		limits->capabilities |= DAT_IA_CAP_SOLICITED_WAIT;
-
-	if (hca->quirks.iwarp) {
-		/* What a length byte holds, less the four bytes of MPA version 2 */
-		limits->max_connect_data = KDAPL_MAX_PRIVATE_DATA;
-		limits->max_accept_data = KDAPL_MAX_PRIVATE_DATA;
-		limits->max_reject_data = KDAPL_MAX_PRIVATE_DATA;
-	} else {
-		limits->capabilities |= DAT_IA_CAP_IMMEDIATE | DAT_IA_CAP_RNR_RETRY;
-		limits->max_connect_data = KDAPL_IB_CONNECT_DATA;
-		limits->max_accept_data = KDAPL_IB_ACCEPT_DATA;
-		limits->max_reject_data = KDAPL_IB_REJECT_DATA;
-	}
-}
-
-/* Fills in what the device decides. The values are cached, so never stale. */
-void kdapl_hca_describe(const struct kdapl_hca *hca, DAT_IA_ATTR *attr)
-{
-	const struct ib_device_attr *dev = &hca->device->attrs;
-	int segments = min3(dev->max_send_sge, dev->max_recv_sge, KDAPL_MAX_SEGMENTS);
-
-	strscpy(attr->adapter_name, hca->name, sizeof(attr->adapter_name));
-	snprintf(attr->vendor_name, sizeof(attr->vendor_name), "%06x:%04x",
-		 dev->vendor_id, dev->vendor_part_id);
-	attr->hardware_version_major = dev->hw_ver;
-	attr->firmware_version_major = upper_32_bits(dev->fw_ver);
-	attr->firmware_version_minor = lower_32_bits(dev->fw_ver);
-	attr->max_eps = dev->max_qp;
-	attr->max_dto_per_ep = min(dev->max_qp_wr, dev->max_cqe) - KDAPL_DRAIN_WRS;
-	/* Connection requests carry the depths in a byte. */
-	attr->max_rdma_read_per_ep_in = min_t(int, dev->max_qp_rd_atom, U8_MAX);
-	attr->max_rdma_read_per_ep_out = min_t(int, dev->max_qp_init_rd_atom, U8_MAX);
-	attr->max_evds = dev->max_cq;
-	attr->max_iov_segments_per_dto = segments;
-	attr->max_lmrs = dev->max_mr;
-	attr->max_lmr_block_size = (u32)hca->limits.max_key_pages << PAGE_SHIFT;
-	attr->max_pzs = dev->max_pd;
-	attr->max_message_size = hca->max_message_size;
-	attr->max_rdma_size = hca->max_message_size;
-	attr->max_rmrs = dev->max_mr / 2;
-	if (hca->device->ops.create_srq) {
-		attr->max_srqs = dev->max_srq;
-		attr->max_ep_per_srq = dev->max_qp;
-		attr->max_recv_per_srq = min(dev->max_srq_wr, dev->max_cqe);
-	}
-	attr->max_iov_segments_per_rdma_read = clamp(dev->max_sge_rd, 1, segments);
-	attr->max_iov_segments_per_rdma_write = segments;
-	attr->max_rdma_read_in = dev->max_res_rd_atom;
-	attr->max_rdma_read_out = min_t(s64, (s64)dev->max_qp * dev->max_qp_init_rd_atom,
-					INT_MAX);
 }
 
 static void hca_event(struct ib_event_handler *handler, struct ib_event *event)
@@ -233,8 +178,9 @@ static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 
 	if (dev->gone)
 		return -ENODEV;
-	hca->quirks = kdapl_quirks_of(hca->device, hca->port);
-	hca_query_limits(hca);
+	hca->iwarp = rdma_protocol_iwarp(hca->device, hca->port);
+	hca->quirks = kdapl_quirks_of(hca->device);
+	kdapl_hca_query_limits(hca);
 	err = kdapl_dma_probe(hca);
 	if (err)
 		return err;
@@ -265,7 +211,7 @@ static int hca_prepare(struct kdapl_hca *hca, struct kdapl_device *dev)
 	device_port_name(hca->device, hca->port, hca->name);
 
 	if (hca->addr[0].any.sa_family == AF_UNSPEC) {
-		err = kdapl_hca_find_addresses(hca);
+		err = kdapl_hca_find_addresses(hca, hca->addr);
 		/* No address leads to a device that has gone meanwhile. */
 		if (err)
 			return READ_ONCE(dev->gone) ? -ENODEV : err;
@@ -317,7 +263,7 @@ int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
 	hca->net = net;
 	hca->port = route.port;
 	hca->addr[0] = route.source;
-	return hca_open(hca, device_get_by_name(route.device));
+	return hca_open(hca, device_get_by_index(route.device_index));
 }
 
 static void device_unuse(struct kdapl_device *dev)
@@ -400,6 +346,24 @@ static u32 device_query_message_size(struct ib_device *device, u32 port)
 	return min_not_zero(attr.max_msg_sz, (u32)INT_MAX);
 }
 
+static bool device_is_offered(struct ib_device *device)
+{
+	const struct kdapl_driver *driver = kdapl_driver_of(device);
+	const char *name = dev_name(&device->dev), *refusal = driver ? driver->refusal : NULL;
+
+	if (!(device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
+		refusal = "it lacks fast registration";
+	else if (!kdapl_mr_page_size(device))
+		refusal = "its smallest page is larger than the kernel's";
+
+	if (refusal)
+		pr_info("%s: not offered, as %s\n", name, refusal);
+	else if (!driver)
+		pr_notice("%s: kDAPL has not been checked against its driver; try kdapl-selftest\n",
+			  name);
+	return !refusal;
+}
+
 static struct ib_client client;
 
 static int kdapl_device_add(struct ib_device *device)
@@ -407,11 +371,8 @@ static int kdapl_device_add(struct ib_device *device)
 	struct kdapl_device *dev;
 	u32 port;
 
-	if (!(device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS)) {
-		pr_info("%s: not offered, as it lacks fast registration\n",
-			dev_name(&device->dev));
+	if (!device_is_offered(device))
 		return -EOPNOTSUPP;
-	}
 
 	dev = kzalloc(struct_size(dev, max_message_size, rdma_end_port(device) + 1), GFP_KERNEL);
 	if (!dev)

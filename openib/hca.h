@@ -55,7 +55,15 @@ struct kdapl_hca {
 	u32 port;
 	bool gone;
 	bool need_sync;
-	struct kdapl_quirks quirks;
+	/* The peer writes a Read's sink, and connecting blocks. */
+	bool iwarp;
+	/* What the device has shown so far; see kdapl_mr_repost() and ep_awaits_last_wqe(). */
+	bool atomic_keys;
+	bool reports_last_wqe;
+	/* Bits of enum kdapl_quirk */
+	u32 quirks;
+	/* What MRs count in; at most PAGE_SIZE */
+	u32 mr_page_size;
 	struct net *net;
 	/* The adapter's address, then one of the other family or AF_UNSPEC */
 	union kdapl_addr addr[2];
@@ -102,6 +110,5 @@ int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
 			 unsigned int timeout_ms, const struct kdapl_hca_ops *ops);
 void kdapl_hca_put(struct kdapl_hca *hca);
 void kdapl_hca_close(struct kdapl_hca *hca);
-void kdapl_hca_describe(const struct kdapl_hca *hca, DAT_IA_ATTR *attr);
 
 #endif

@@ -42,12 +42,24 @@ struct kdapl_listen_port {
 static LIST_HEAD(ports);
 static DEFINE_SPINLOCK(ports_lock);
 
+static bool listener_has_address(const struct kdapl_listener *listener,
+				 const union kdapl_addr *addr)
+{
+	return kdapl_addr_same_host(addr, &listener->addrs[0]) ||
+	       kdapl_addr_same_host(addr, &listener->addrs[1]);
+}
+
 static bool listener_serves(const struct kdapl_listener *listener, const struct ib_device *device,
 			    u32 port_num, const union kdapl_addr *addr)
 {
 	return device == listener->hca->device && port_num == listener->hca->port &&
-	       (kdapl_addr_same_host(addr, &listener->addrs[0]) ||
-		kdapl_addr_same_host(addr, &listener->addrs[1]));
+	       listener_has_address(listener, addr);
+}
+
+/* A bond has failed over, perhaps to another port, where the listener can take no request. */
+static void listener_report_move(struct kdapl_listener *listener)
+{
+	listener->hca->ops->failed(listener->hca, -ENETRESET);
 }
 
 static int listener_take_request(struct kdapl_listener *listener, struct rdma_cm_id *id,
@@ -56,8 +68,10 @@ static int listener_take_request(struct kdapl_listener *listener, struct rdma_cm
 	struct kdapl_conn *conn;
 	int err;
 
-	if (id->device != listener->hca->device || id->port_num != listener->hca->port)
+	if (id->device != listener->hca->device || id->port_num != listener->hca->port) {
+		listener_report_move(listener);
 		return -ENODEV;
+	}
 	conn = kdapl_conn_alloc(listener->hca, GFP_NOIO);
 	if (!conn)
 		return -ENOMEM;
@@ -81,9 +95,13 @@ static int listen_answer(struct rdma_cm_id *id, int err, u8 reason)
 
 static int listener_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
+	struct kdapl_listener *listener = id->context;
+
+	if (event->event == RDMA_CM_EVENT_ADDR_CHANGE)
+		listener_report_move(listener);
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return 0;
-	return listen_answer(id, listener_take_request(id->context, id, event),
+	return listen_answer(id, listener_take_request(listener, id, event),
 			     IB_CM_REJ_NO_RESOURCES);
 }
 
@@ -91,7 +109,7 @@ static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *eve
 {
 	struct kdapl_listen_port *port = id->context;
 	u8 reason = IB_CM_REJ_INVALID_SERVICE_ID;
-	struct kdapl_listener *listener;
+	struct kdapl_listener *listener, *found = NULL;
 	union kdapl_addr addr;
 	int err = -ECONNREFUSED;
 
@@ -102,15 +120,29 @@ static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *eve
 		addr.v6.sin6_scope_id = id->route.addr.dev_addr.bound_dev_if;
 
 	down_read(&port->handlers);
-	list_for_each_entry(listener, &port->listeners, link) {
-		if (listener_serves(listener, id->device, id->port_num, &addr)) {
-			err = listener_take_request(listener, id, event);
-			reason = IB_CM_REJ_NO_RESOURCES;
-			break;
-		}
+	list_for_each_entry(listener, &port->listeners, link)
+		if (found ? listener_serves(listener, id->device, id->port_num, &addr) :
+			    listener_has_address(listener, &addr))
+			found = listener;
+	if (found) {
+		err = listener_take_request(found, id, event);
+		reason = IB_CM_REJ_NO_RESOURCES;
 	}
 	up_read(&port->handlers);
 	return listen_answer(id, err, reason);
+}
+
+/* rdma_cm may choose a number that one of our listeners has on another address. */
+static int listen_port_set_number(struct kdapl_listen_port *port, u16 number)
+{
+	struct kdapl_listen_port *other;
+
+	guard(spinlock)(&ports_lock);
+	list_for_each_entry(other, &ports, link)
+		if (!port->number && other->number == number && net_eq(other->net, port->net))
+			return -EADDRINUSE;
+	port->number = number;
+	return 0;
 }
 
 /* Listens on @where, which must lead to @hca unless that is NULL. Sets @port->number if it is 0. */
@@ -122,8 +154,8 @@ static int listen_port_bind(struct kdapl_listen_port *port, struct rdma_cm_id *i
 
 	kdapl_addr_set_port(&addr, port->number);
 	err = rdma_bind_addr(id, &addr.any);
-	/* If the address is good, this says that no IP port was free. */
-	if (err == -EADDRNOTAVAIL && !port->number && id->port_num)
+	/* If the address is good, this says that no IP port was free, or a wildcard has it. */
+	if (err == -EADDRNOTAVAIL && id->port_num)
 		return -EADDRINUSE;
 	if (err)
 		return err == -ENODEV ? -EADDRNOTAVAIL : err;
@@ -131,10 +163,8 @@ static int listen_port_bind(struct kdapl_listen_port *port, struct rdma_cm_id *i
 		return -EADDRNOTAVAIL;
 
 	kdapl_addr_copy(&addr, (struct sockaddr *)&id->route.addr.src_addr);
-	spin_lock(&ports_lock);
-	port->number = kdapl_addr_port(&addr);
-	spin_unlock(&ports_lock);
-	return rdma_listen(id, LISTEN_BACKLOG);
+	return listen_port_set_number(port, kdapl_addr_port(&addr)) ?:
+	       rdma_listen(id, LISTEN_BACKLOG);
 }
 
 static void listen_destroy_id(struct rdma_cm_id **id)
@@ -151,15 +181,23 @@ static void listener_unbind(struct kdapl_listener *listener)
 	listen_destroy_id(&listener->ids[0]);
 }
 
+/* Does nothing if the listener lacks that address, or has its id already. */
 static int listener_bind_one(struct kdapl_listener *listener, struct kdapl_listen_port *port, int i)
 {
 	struct rdma_cm_id *id;
+	int err;
 
+	if (listener->ids[i] || listener->addrs[i].any.sa_family == AF_UNSPEC)
+		return 0;
 	id = rdma_create_id(port->net, listener_cm_event, listener, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	listener->ids[i] = id;
-	return listen_port_bind(port, id, &listener->addrs[i], listener->hca);
+	err = listen_port_bind(port, id, &listener->addrs[i], listener->hca);
+	/* It may be bound to another device, whose removal would wait for it. */
+	if (err)
+		listen_destroy_id(&listener->ids[i]);
+	return err;
 }
 
 /* Gives @listener an id for each of its addresses. */
@@ -167,7 +205,7 @@ static int listener_bind(struct kdapl_listener *listener, struct kdapl_listen_po
 {
 	int err = listener_bind_one(listener, port, 0);
 
-	if (!err && listener->addrs[1].any.sa_family != AF_UNSPEC) {
+	if (!err) {
 		err = listener_bind_one(listener, port, 1);
 		/* The second address may have gone since the open. */
 		if (err == -EADDRNOTAVAIL)
@@ -182,12 +220,15 @@ static int listener_bind(struct kdapl_listener *listener, struct kdapl_listen_po
 static void listen_port_split(struct kdapl_listen_port *port)
 {
 	struct kdapl_listener *listener;
+	int i;
 
 	listen_destroy_id(&port->wildcard);
 	/* A listener outlasts the absence of its address, and a lack of memory. */
 	list_for_each_entry(listener, &port->listeners, link)
-		if (!listener->ids[0] && listener_bind(listener, port))
-			queue_delayed_work(kdapl_cm_wq, &port->rebind_work, REBIND_INTERVAL);
+		for (i = 0; i < ARRAY_SIZE(listener->ids); i++)
+			if (listener_bind_one(listener, port, i))
+				queue_delayed_work(kdapl_cm_wq, &port->rebind_work,
+						   REBIND_INTERVAL);
 }
 
 static void listen_port_rebind_work(struct work_struct *work)
@@ -204,6 +245,7 @@ static void listen_port_rebind_work(struct work_struct *work)
 static int listen_port_merge(struct kdapl_listen_port *port)
 {
 	const union kdapl_addr any = { .v6.sin6_family = AF_INET6 };
+	bool any_number = !port->number;
 	struct kdapl_listener *listener;
 	struct rdma_cm_id *id;
 	int err;
@@ -221,6 +263,9 @@ static int listen_port_merge(struct kdapl_listen_port *port)
 	if (!err)
 		return 0;
 	listen_port_split(port);
+	/* kdapl_listen() tries another number. */
+	if (any_number && err == -EADDRINUSE)
+		return err;
 	port->per_address = err != -ENOMEM && err != -EACCES;
 	return port->per_address ? 0 : err;
 }
@@ -239,9 +284,9 @@ static int listen_port_prepare(struct kdapl_listen_port *port, struct kdapl_list
 			return -EADDRINUSE;
 		two_ids |= other->hca->device == hca->device;
 	}
-	if (port->per_address || (!port->wildcard && (hca->quirks.iwarp || !two_ids))) {
+	if (port->per_address || (!port->wildcard && (hca->iwarp || !two_ids))) {
 		err = listener_bind(listener, port);
-		port->per_address |= !err && hca->quirks.iwarp;
+		port->per_address |= !err && hca->iwarp;
 		return err;
 	}
 
@@ -249,14 +294,18 @@ static int listen_port_prepare(struct kdapl_listen_port *port, struct kdapl_list
 	err = kdapl_hca_has_address(hca, &listener->addrs[0]);
 	if (!err || err == -ENOMEM)
 		return err ?: -EADDRNOTAVAIL;
-	if (hca->quirks.iwarp) {
-		port->per_address = true;
+	if (hca->iwarp) {
 		listen_port_split(port);
-	} else if (!port->wildcard) {
-		err = listen_port_merge(port);
+		err = listener_bind(listener, port);
 		if (err)
-			return err;
+			listen_port_merge(port);
+		else
+			port->per_address = true;
+		return err;
 	}
+	err = port->wildcard ? 0 : listen_port_merge(port);
+	if (err)
+		return err;
 	return port->wildcard ? 0 : listener_bind(listener, port);
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Synchronous registration. Verbs register kernel memory only through a
- * connected QP of the same PD, so each PD that needs it connects to itself.
+ * connected QP of the same PD, so each PD that needs it connects to itself: on
+ * iWARP through rdma_cm, which alone can connect a QP there, else by self_qp.c.
  */
 #include <crypto/algapi.h>
 #include <linux/random.h>
@@ -9,6 +10,7 @@
 
 #include "openib/listen.h"
 #include "openib/loopback.h"
+#include "openib/self_qp.h"
 
 #define STEP_TIMEOUT	(20 * HZ)
 #define WAIT_SLICE	(HZ / 100 + 1)
@@ -19,6 +21,8 @@
 
 struct kdapl_loopback {
 	struct kdapl_hca *hca;
+	/* That of @active, if there is one */
+	struct ib_qp *qp;
 	struct kdapl_conn *active;
 	struct kdapl_conn *passive;
 	struct kdapl_cq *cq;
@@ -70,6 +74,8 @@ static void loopback_cq_completed(struct ib_cq *cq, void *context)
 	if (loop)
 		loopback_wake(loop);
 }
+
+static const struct kdapl_cq_ops loopback_cq_ops = { .completed = loopback_cq_completed };
 
 static int loopback_request_arrived(struct kdapl_listener *listener, struct kdapl_conn *conn)
 {
@@ -126,7 +132,8 @@ static int loopback_connect(struct kdapl_loopback *loop, struct kdapl_pd *pd,
 	loop->active = kdapl_conn_alloc(pd->hca, GFP_KERNEL);
 	if (!loop->active)
 		return -ENOMEM;
-	loop->active->remote = pd->hca->addr[0];
+	loop->active->local = server->listener.addrs[0];
+	loop->active->remote = loop->active->local;
 	kdapl_addr_set_port(&loop->active->remote, server->listener.port);
 	kdapl_conn_configure(loop->active, &params, server->cookie, COOKIE_SIZE);
 	kdapl_conn_set_callback(loop->active, loopback_wake, loop);
@@ -154,32 +161,54 @@ static int loopback_connect(struct kdapl_loopback *loop, struct kdapl_pd *pd,
 /* Leaves it to the caller to close the listener, if @server->listener.hca is set. */
 static int loopback_open_pair(struct kdapl_pd *pd, struct loopback_server *server)
 {
-	struct kdapl_hca *hca = pd->hca;
+	union kdapl_addr addrs[2] = { pd->hca->addr[0] };
+	int err;
+
+	/* The address may have gone since the open. */
+	if (!kdapl_hca_has_address(pd->hca, addrs)) {
+		memset(addrs, 0, sizeof(addrs));
+		err = kdapl_hca_find_addresses(pd->hca, addrs);
+		if (err)
+			return err;
+	}
+	spin_lock_init(&server->lock);
+	server->loop = pd->loopback;
+	get_random_bytes(server->cookie, COOKIE_SIZE);
+	err = kdapl_listen(&server->listener, pd->hca, addrs, 0, loopback_request_arrived) ?:
+	      loopback_connect(pd->loopback, pd, server);
+	spin_lock(&server->lock);
+	server->loop = NULL;
+	spin_unlock(&server->lock);
+	if (!err)
+		pd->loopback->qp = pd->loopback->active->qp;
+	return err;
+}
+
+static int loopback_open(struct kdapl_pd *pd, struct loopback_server *server)
+{
 	struct kdapl_loopback *loop;
+	struct ib_qp *qp;
 	int err;
 
 	loop = kzalloc(sizeof(*loop), GFP_KERNEL);
 	if (!loop)
 		return -ENOMEM;
 	init_waitqueue_head(&loop->wait);
-	loop->hca = hca;
-	loop->cq = kdapl_cq_create(hca, CQ_SIZE, 0, loopback_cq_completed, NULL, loop);
+	loop->hca = pd->hca;
+	loop->cq = kdapl_cq_create(pd->hca, CQ_SIZE, 0, &loopback_cq_ops, loop);
 	if (IS_ERR(loop->cq)) {
 		err = PTR_ERR(loop->cq);
 		kfree(loop);
 		return err;
 	}
 	pd->loopback = loop;
+	if (pd->hca->iwarp)
+		return loopback_open_pair(pd, server);
 
-	spin_lock_init(&server->lock);
-	server->loop = loop;
-	get_random_bytes(server->cookie, COOKIE_SIZE);
-	err = kdapl_listen(&server->listener, hca, &hca->addr[0], 0, loopback_request_arrived) ?:
-	      loopback_connect(loop, pd, server);
-	spin_lock(&server->lock);
-	server->loop = NULL;
-	spin_unlock(&server->lock);
-	return err;
+	qp = kdapl_self_qp_create(pd, loop->cq);
+	if (!IS_ERR(qp))
+		loop->qp = qp;
+	return PTR_ERR_OR_ZERO(qp);
 }
 
 void kdapl_loopback_close(struct kdapl_pd *pd)
@@ -192,9 +221,16 @@ void kdapl_loopback_close(struct kdapl_pd *pd)
 		kdapl_conn_close(loop->passive);
 	if (loop->active)
 		kdapl_conn_close(loop->active);
+	else if (loop->qp)
+		ib_destroy_qp(loop->qp);
 	kdapl_cq_close(loop->cq);
 	kfree_rcu(loop, rcu);
 	pd->loopback = NULL;
+}
+
+static bool loopback_has_ended(const struct kdapl_loopback *loop)
+{
+	return loop->active && kdapl_conn_test(loop->active, KDAPL_CONN_ENDED);
 }
 
 static bool loopback_completed(struct kdapl_loopback *loop, struct ib_wc *wc)
@@ -213,15 +249,16 @@ static int loopback_post_and_wait(struct kdapl_loopback *loop, const struct kdap
 		.key = mr->mr->rkey,
 		.access = mr->access,
 	};
+	const struct ib_send_wr *bad = &reg.wr;
 	struct ib_wc wc;
 	int err;
 
 	/* siw announces a connection while it still has the QP locked. */
-	while ((err = ib_post_send(loop->active->qp, &reg.wr, NULL)) == -ENOTCONN &&
-	       !kdapl_conn_test(loop->active, KDAPL_CONN_ENDED) &&
-	       !loopback_wait_error(loop, deadline))
+	while ((err = ib_post_send(loop->qp, &reg.wr, &bad)) == -ENOTCONN &&
+	       !loopback_has_ended(loop) && !loopback_wait_error(loop, deadline))
 		schedule_timeout_uninterruptible(1);
-	err = err ?: await_step(loop, loopback_completed(loop, &wc));
+	err = kdapl_mr_repost(loop->hca, loop->qp, &bad, err) ?:
+	      await_step(loop, loopback_completed(loop, &wc));
 	if (err)
 		return err;
 	return wc.status == IB_WC_SUCCESS ? 0 : -EIO;
@@ -235,17 +272,17 @@ static int loopback_register_locked(struct kdapl_pd *pd, const struct kdapl_mr *
 
 	if (kdapl_hca_gone(pd->hca))
 		return -ENODEV;
-	if (pd->loopback && kdapl_conn_test(pd->loopback->active, KDAPL_CONN_ENDED))
+	if (pd->loopback && loopback_has_ended(pd->loopback))
 		kdapl_loopback_close(pd);
-	err = pd->loopback ? 0 : loopback_open_pair(pd, server);
+	err = pd->loopback ? 0 : loopback_open(pd, server);
 	connected = !err;
 	err = err ?: loopback_post_and_wait(pd->loopback, mr);
 	if (!err)
 		return 0;
 
 	if (!kdapl_hca_gone(pd->hca))
-		pr_warn_ratelimited("%s: cannot register memory through a connection to %pISc: %pe\n",
-				    pd->hca->name, &pd->hca->addr[0], ERR_PTR(err));
+		pr_warn_ratelimited("%s: cannot register memory through a connection to itself: %pe\n",
+				    pd->hca->name, ERR_PTR(err));
 	kdapl_loopback_close(pd);
 	/* A registration that the device refuses says nothing about the next. */
 	if (!connected || err == -ETIMEDOUT) {

@@ -57,7 +57,8 @@ EXPORT_SYMBOL_IF_KUNIT(__kdapl_extent_cut);
 
 int kdapl_mr_alloc(struct kdapl_mr *mr, struct kdapl_pd *pd, u32 max_pages)
 {
-	struct ib_mr *new = ib_alloc_mr(pd->pd, IB_MR_TYPE_MEM_REG, max_pages);
+	u32 entries = max_pages * (PAGE_SIZE / pd->hca->mr_page_size);
+	struct ib_mr *new = ib_alloc_mr(pd->pd, IB_MR_TYPE_MEM_REG, entries);
 
 	if (IS_ERR(new))
 		return PTR_ERR(new);
@@ -75,11 +76,12 @@ void kdapl_mr_free(struct kdapl_mr *mr)
 
 void kdapl_mr_barrier(struct kdapl_hca *hca)
 {
-	if (hca->quirks.dereg_needs_rcu)
+	if (hca->quirks & KDAPL_DEREG_NEEDS_RCU)
 		synchronize_rcu();
 }
 
-static int mr_verbs_access(struct ib_device *device, DAT_MEM_PRIV_FLAGS privileges)
+static int mr_verbs_access(const struct kdapl_mr *mr, const struct kdapl_hca *hca,
+			   DAT_MEM_PRIV_FLAGS privileges)
 {
 	int access = 0;
 
@@ -91,7 +93,8 @@ static int mr_verbs_access(struct ib_device *device, DAT_MEM_PRIV_FLAGS privileg
 		access |= IB_ACCESS_REMOTE_READ;
 	/* An atomic lets the peer do nothing that these two do not. */
 	if (access & IB_ACCESS_REMOTE_READ && access & IB_ACCESS_REMOTE_WRITE &&
-	    device->attrs.atomic_cap != IB_ATOMIC_NONE)
+	    READ_ONCE(hca->atomic_keys) &&
+	    (mr->registered_once || !(hca->quirks & KDAPL_ATOMIC_RIGHT_STICKS)))
 		access |= IB_ACCESS_REMOTE_ATOMIC;
 	return access;
 }
@@ -101,15 +104,38 @@ static int mr_verbs_access(struct ib_device *device, DAT_MEM_PRIV_FLAGS privileg
  * must be known to be invalid. @address must lie at the same offset in its page
  * as the extent's first byte.
  */
-int kdapl_mr_map(struct kdapl_mr *mr, const struct kdapl_extent *extent, u64 address,
-		 DAT_MEM_PRIV_FLAGS privileges)
+int kdapl_mr_map(struct kdapl_mr *mr, const struct kdapl_hca *hca,
+		 const struct kdapl_extent *extent, u64 address, DAT_MEM_PRIV_FLAGS privileges)
 {
-	int mapped = ib_map_mr_sg(mr->mr, extent->sgl, extent->nents, NULL, PAGE_SIZE);
+	int mapped = ib_map_mr_sg(mr->mr, extent->sgl, extent->nents, NULL, hca->mr_page_size);
 
 	if (mapped != extent->nents || mr->mr->length != extent->length)
 		return mapped < 0 ? mapped : -EIO;
 	mr->mr->iova = address;
 	ib_update_fast_reg_key(mr->mr, ib_inc_rkey(mr->mr->rkey));
-	mr->access = mr_verbs_access(mr->mr->device, privileges);
+	mr->access = mr_verbs_access(mr, hca, privileges);
 	return 0;
+}
+
+/*
+ * After ib_post_send() has given @err for *@bad, which must be writable. Some mlx5 firmware
+ * has atomics but refuses their right in a fast registration, and no attribute says so. Posts
+ * the rest of the chain again without that right, and returns as ib_post_send() does.
+ */
+int kdapl_mr_repost(struct kdapl_hca *hca, struct ib_qp *qp, const struct ib_send_wr **bad, int err)
+{
+	while (err == -EINVAL && (*bad)->opcode == IB_WR_REG_MR) {
+		struct ib_reg_wr *reg = (struct ib_reg_wr *)reg_wr(*bad);
+
+		if (!(reg->access & IB_ACCESS_REMOTE_ATOMIC))
+			break;
+		reg->access &= ~IB_ACCESS_REMOTE_ATOMIC;
+		err = ib_post_send(qp, &reg->wr, bad);
+		if ((!err || *bad != &reg->wr) && READ_ONCE(hca->atomic_keys)) {
+			WRITE_ONCE(hca->atomic_keys, false);
+			pr_info_ratelimited("%s: peers cannot use atomics on its memory, as it refuses that right\n",
+					    hca->name);
+		}
+	}
+	return err;
 }

@@ -9,6 +9,8 @@
 struct kdapl_mr {
 	struct ib_mr *mr;
 	int access;
+	/* It will never be registered with other rights. */
+	bool registered_once;
 };
 
 /* Device segments without a gap, which one key can cover */
@@ -45,8 +47,10 @@ static inline void kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg
 int kdapl_mr_alloc(struct kdapl_mr *mr, struct kdapl_pd *pd, u32 max_pages);
 void kdapl_mr_free(struct kdapl_mr *mr);
 void kdapl_mr_barrier(struct kdapl_hca *hca);
-int kdapl_mr_map(struct kdapl_mr *mr, const struct kdapl_extent *extent, u64 address,
-		 DAT_MEM_PRIV_FLAGS privileges);
+int kdapl_mr_map(struct kdapl_mr *mr, const struct kdapl_hca *hca,
+		 const struct kdapl_extent *extent, u64 address, DAT_MEM_PRIV_FLAGS privileges);
+int kdapl_mr_repost(struct kdapl_hca *hca, struct ib_qp *qp, const struct ib_send_wr **bad,
+		    int err) __cold;
 
 /* The part of a key that names the MR and stays the same across bindings */
 static inline u32 kdapl_rkey_index(u32 rkey)

@@ -4,6 +4,8 @@
 
 #include "openib/pd.h"
 
+struct ib_sge kdapl_no_sge __ro_after_init;
+
 struct kdapl_pd *kdapl_pd_create(struct kdapl_hca *hca)
 {
 	struct kdapl_pd *pd;
@@ -15,24 +17,14 @@ struct kdapl_pd *kdapl_pd_create(struct kdapl_hca *hca)
 	pd->pd = ib_alloc_pd(hca->device, 0);
 	if (IS_ERR(pd->pd)) {
 		err = PTR_ERR(pd->pd);
-		goto free;
-	}
-	pd->drain_mr = ib_alloc_mr(pd->pd, IB_MR_TYPE_MEM_REG, 1);
-	if (IS_ERR(pd->drain_mr)) {
-		err = PTR_ERR(pd->drain_mr);
-		goto dealloc_pd;
+		kfree(pd);
+		return ERR_PTR(err);
 	}
 	kref_init(&pd->ref);
 	kdapl_mutex_init(&pd->loopback_mutex);
 	pd->hca = hca;
 	kdapl_hca_get(hca);
 	return pd;
-
-dealloc_pd:
-	ib_dealloc_pd(pd->pd);
-free:
-	kfree(pd);
-	return ERR_PTR(err);
 }
 
 static void pd_release(struct kref *ref)
@@ -40,7 +32,6 @@ static void pd_release(struct kref *ref)
 	struct kdapl_pd *pd = container_of(ref, struct kdapl_pd, ref);
 	struct kdapl_hca *hca = pd->hca;
 
-	ib_dereg_mr(pd->drain_mr);
 	ib_dealloc_pd(pd->pd);
 	kfree(pd);
 	kdapl_hca_put(hca);

@@ -12,8 +12,6 @@ struct kdapl_loopback;
 /* Counted, because an abandoned connection attempt can outlive its PZ. */
 struct kdapl_pd {
 	struct ib_pd *pd;
-	/* Never registered; drain requests invalidate it, which changes nothing. */
-	struct ib_mr *drain_mr;
 	struct kdapl_hca *hca;
 	struct kref ref;
 
@@ -24,6 +22,12 @@ struct kdapl_pd {
 	unsigned int loopback_failures;
 	int loopback_err;
 };
+
+/*
+ * The list of a work request without segments. It cannot be NULL, for cxgb4 reads its first
+ * entry. Nor can it be stale, for irdma hands that entry to the device.
+ */
+extern struct ib_sge kdapl_no_sge;
 
 struct kdapl_pd *kdapl_pd_create(struct kdapl_hca *hca);
 void kdapl_pd_put(struct kdapl_pd *pd);

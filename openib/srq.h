@@ -17,7 +17,7 @@ void kdapl_device_srq_put(struct kdapl_device_srq *rq);
 
 static inline int kdapl_device_srq_max_segments(const struct kdapl_hca *hca)
 {
-	return min(hca->device->attrs.max_srq_sge, KDAPL_MAX_SEGMENTS);
+	return min_t(u32, hca->device->attrs.max_srq_sge, KDAPL_MAX_SEGMENTS);
 }
 
 #endif

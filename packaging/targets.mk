@@ -16,18 +16,20 @@ source_files = dkms.conf Kbuild Makefile packaging/keep-symvers.sh \
 client_modules = $(foreach client,$(notdir $(wildcard clients/*)), \
 	clients/$(client)/kdapl_$(client).ko)
 
+selftest = clients/selftest/kdapl-selftest
+
 module_dir = $(DESTDIR)/lib/modules/$(release)/extra/kdapl
 source_dir = $(DESTDIR)/usr/src/kdapl-$(version)
 
 .PHONY: install
-install: modules install-headers
+install: modules install-headers install-selftest
 	install -D -m 644 -t '$(module_dir)' kdapl.ko $$(ls $(client_modules) 2>/dev/null)
 	install -D -m 644 -t '$(DESTDIR)/usr/lib/kdapl/$(release)' Module.symvers
 	$(if $(DESTDIR),,/sbin/depmod '$(release)')
 
 # From every kernel, also those whose headers are gone.
 .PHONY: uninstall
-uninstall: uninstall-headers
+uninstall: uninstall-shared
 	for folder in '$(DESTDIR)'/lib/modules/*/extra/kdapl; do \
 		test -d "$$folder" || continue; \
 		rm -r "$$folder" && rmdir --ignore-fail-on-non-empty "$${folder%/*}" && \
@@ -36,7 +38,7 @@ uninstall: uninstall-headers
 	rm -rf '$(DESTDIR)/usr/lib/kdapl'
 
 .PHONY: dkms-install
-dkms-install: $(if $(DESTDIR),,dkms-ready) install-source install-headers
+dkms-install: $(if $(DESTDIR),,dkms-ready) install-source install-headers install-selftest
 ifeq ($(DESTDIR),)
 	/sbin/dkms remove kdapl/$(version) --all >/dev/null 2>&1 || true
 	/sbin/dkms install kdapl/$(version) -k '$(release)' --kernelsourcedir '$(KDIR)'
@@ -48,7 +50,7 @@ dkms-ready:
 	@echo 'Installing for Linux $(release)'
 
 .PHONY: dkms-uninstall
-dkms-uninstall: uninstall-headers
+dkms-uninstall: uninstall-shared
 	for source in '$(DESTDIR)'/usr/src/kdapl-[0-9]*; do \
 		test -n '$(DESTDIR)' || test ! -d "/var/lib/dkms/kdapl/$${source##*/kdapl-}" || \
 			/sbin/dkms remove "kdapl/$${source##*/kdapl-}" --all || exit; \
@@ -67,9 +69,14 @@ install-headers:
 	install -D -m 644 -t '$(DESTDIR)/usr/include/kdapl/dat2' include/dat2/*.h
 	install -D -m 644 -t '$(DESTDIR)/usr/share/kdapl' packaging/kdapl.mk
 
-.PHONY: uninstall-headers
-uninstall-headers:
+.PHONY: install-selftest
+install-selftest:
+	install -D -t '$(DESTDIR)/usr/sbin' $(selftest)
+
+.PHONY: uninstall-shared
+uninstall-shared:
 	rm -rf '$(DESTDIR)/usr/include/kdapl' '$(DESTDIR)/usr/share/kdapl'
+	rm -f '$(DESTDIR)/usr/sbin/$(notdir $(selftest))'
 
 # Copies kDAPL into a Linux source tree, or brings the copy there up to date.
 infiniband = $(KSRC)/drivers/infiniband
@@ -100,7 +107,7 @@ deb:
 	@tests/harness/packages.sh build-essential debhelper dh-dkms lintian
 	rm -rf '$(DEB_DIR)/source' '$(DEB_DIR)'/kdapl[-_]*
 	mkdir -p '$(DEB_DIR)/source'
-	@cp -r --parents -t '$(DEB_DIR)/source' $(source_files) README debian \
+	@cp -r --parents -t '$(DEB_DIR)/source' $(source_files) $(selftest) README debian \
 		Documentation/examples packaging/kdapl.mk packaging/targets.mk
 	cd '$(DEB_DIR)/source' && env -u MAKEFLAGS -u DESTDIR dpkg-buildpackage --no-sign -b
 	rm -r '$(DEB_DIR)/source'

@@ -194,7 +194,10 @@ static void ping_server_serve_all(void)
 			ping_server_serve(event.event_data.cr_arrival_event_data.cr_handle);
 		} else if (event.event_number == DAT_ASYNC_ERROR_IA_CATASTROPHIC &&
 			   dat_event_errno(&event) != -ENETDOWN) {
-			pr_warn("server: the adapter is gone; waiting for its return\n");
+			if (dat_event_errno(&event) == -ENETRESET)
+				pr_info("server: the address may have moved; listening anew\n");
+			else
+				pr_warn("server: the adapter is gone; waiting for its return\n");
 			return;
 		}
 	}

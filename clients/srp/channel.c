@@ -178,7 +178,7 @@ int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector)
 		.max_recv_iov = 1,
 		/* A command is sent, and each of its keys is registered and invalidated. */
 		.max_request_dtos = shape->depth + 2 * ksrp_shape_keys(shape) + SPARE_SLOTS,
-		.max_request_iov = KSRP_SEND_SEGMENTS,
+		.max_request_iov = shape->send_segments,
 		.max_rdma_read_in = TARGET_READS,
 		.ep_transport_specific_count = ARRAY_SIZE(named),
 		.ep_transport_specific = named,

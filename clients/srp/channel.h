@@ -23,7 +23,7 @@ struct Scsi_Host;
 /* Receives and send buffers for what the target asks of us. It asks one at a time. */
 #define KSRP_TARGET_REQUESTS	3
 
-/* A Send is an IU and at most two pieces of immediate data: any device can do that. */
+/* A Send is an IU and at most two pieces of immediate data, if the device can do that. */
 #define KSRP_SEND_SEGMENTS	3
 
 /* Send completions that are dequeued at a time */
@@ -35,6 +35,7 @@ struct Scsi_Host;
  * @depth: most commands on one
  * @key_pages: most pages under one key
  * @command_keys: most keys that one command may take
+ * @send_segments: most segments of a Send
  * @retry_count: as for %DAT_EP_ATTR_RETRY_COUNT
  * @source_port: as for %DAT_EP_ATTR_SOURCE_PORT
  */
@@ -43,6 +44,7 @@ struct ksrp_shape {
 	unsigned int depth;
 	unsigned int key_pages;
 	unsigned int command_keys;
+	unsigned int send_segments;
 	unsigned int retry_count;
 	u16 source_port;
 };

@@ -57,9 +57,14 @@ static int ksrp_session_open_ia(struct ksrp_session *session, long timeout, cons
 	struct ksrp_options *options = &session->options;
 	/* Every async error that matters here also ends the connections. */
 	DAT_EVD_HANDLE no_async_evd = DAT_EVD_ASYNC_EXISTS;
+	DAT_IA_ATTR *attr __free(kfree) = kmalloc(sizeof(*attr), GFP_NOIO);
 	DAT_IA_HANDLE ia;
 	DAT_RETURN ret;
 
+	if (!attr) {
+		*cause = "there is no memory";
+		return -ENOMEM;
+	}
 	ret = dat_ia_open_route(session->net,
 				options->src.ss_family ? (struct sockaddr *)&options->src : NULL,
 				(struct sockaddr *)&options->dest, jiffies_to_usecs(timeout), 0,
@@ -71,6 +76,8 @@ static int ksrp_session_open_ia(struct ksrp_session *session, long timeout, cons
 
 	session->ia = ia;
 	dat_ia_query_limits(ia, &session->limits);
+	dat_ia_query(ia, NULL, DAT_IA_FIELD_ALL, attr, 0, NULL);
+	session->shape.send_segments = min(attr->max_iov_segments_per_dto, KSRP_SEND_SEGMENTS);
 	spin_lock(&session->port_lock);
 	dat_ia_query_port(ia, &session->port);
 	spin_unlock(&session->port_lock);

@@ -198,7 +198,7 @@ static bool ksrp_task_fits_in_send(struct ksrp_channel *ch, struct ksrp_task *ta
 	return !scsi_sg_count(scmd) ||
 	       (scmd->sc_data_direction == DMA_TO_DEVICE &&
 		scsi_bufflen(scmd) <= ch->login_rsp.max_immediate &&
-		task->mapping.nents < KSRP_SEND_SEGMENTS);
+		task->mapping.nents < ch->shape->send_segments);
 }
 
 static int ksrp_task_start_locked(struct ksrp_channel *ch, unsigned int index,

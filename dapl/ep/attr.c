@@ -7,6 +7,7 @@
 #include "dapl/ep/events.h"
 #include "dapl/ep/state.h"
 #include "dapl/ep/worker.h"
+#include "openib/limits.h"
 
 #define DEFAULT_DEPTH		16
 #define DEFAULT_SEGMENTS	4
@@ -161,7 +162,10 @@ static bool ep_requests_valid(const struct kdapl_ep *ep, const struct kdapl_ep_c
 	       count_within(attr->max_rdma_read_in, limit->max_rdma_read_per_ep_in) &&
 	       count_within(attr->max_rdma_read_out, limit->max_rdma_read_per_ep_out) &&
 	       count_within(attr->max_rdma_read_iov, limit->max_iov_segments_per_rdma_read) &&
-	       count_within(attr->max_rdma_write_iov, limit->max_iov_segments_per_rdma_write);
+	       count_within(attr->max_rdma_write_iov, limit->max_iov_segments_per_rdma_write) &&
+	       kdapl_hca_send_queue_fits(&ep->object.ia->hca, attr->max_request_dtos,
+					 max3(attr->max_request_iov, attr->max_rdma_read_iov,
+					      attr->max_rdma_write_iov));
 }
 
 /* Counts one more queue, unless the EVD's other queues have a different notification @mode. */
@@ -231,7 +235,7 @@ static int ep_alloc_queues(const struct kdapl_ep *ep, const struct kdapl_ep_conf
 		.max_write_segments = attr->max_rdma_write_iov,
 		.max_message_size = attr->max_message_size,
 		.max_rdma_size = attr->max_rdma_size,
-		.signal_interval = ep->object.ia->hca.quirks.signal_all ? 1 : 0,
+		.signal_interval = ep->object.ia->hca.quirks & KDAPL_SIGNAL_ALL ? 1 : 0,
 		.max_reads = attr->max_rdma_read_out,
 		.pz = config->pz,
 		.evd = config->request_evd ? &config->request_evd->evd : NULL,

@@ -59,11 +59,6 @@ static inline bool op_is_message(u8 op)
 	return op == DAT_DTO_SEND || op == DAT_DTO_RECEIVE;
 }
 
-static inline enum kdapl_sync op_sync_reason(u8 op)
-{
-	return kdapl_op_writes_memory(op) ? KDAPL_SYNC_SINK : KDAPL_SYNC_SOURCE;
-}
-
 static inline struct kdapl_queue *op_queue(struct kdapl_ep *ep, u8 op)
 {
 	return op == DAT_DTO_RECEIVE ? &ep->receives : &ep->requests;
@@ -182,7 +177,7 @@ static __always_inline DAT_RETURN dto_map(struct kdapl_queue *queue, struct kdap
 	if (dto->to_rmr)
 		ret = dto_gather_rmr(queue, wqe, dto->rmr_sink, limit, extent);
 	/* On iWARP the peer writes the sink of a Read. */
-	else if (read && !dto->routine && queue->hca->quirks.iwarp)
+	else if (read && !dto->routine && queue->hca->iwarp)
 		ret = dto_gather(queue, wqe, dto, DAT_MEM_PRIV_REMOTE_WRITE_FLAG, limit, extent);
 	else
 		ret = dto_gather(queue, wqe, dto, needed, limit, extent);
@@ -240,11 +235,11 @@ static __always_inline DAT_RETURN dto_add(struct kdapl_queue *queue, struct kdap
 	ret = dto_map(queue, wqe, dto, &extent);
 	if (unlikely(ret))
 		return ret;
-	if (!dto->routine && unlikely(queue->need_sync) && !synced) {
+	if (!dto->routine && unlikely(queue->need_sync) && !synced && !(flags & KDAPL_FENCE)) {
 		if (kdapl_sync_is_long(extent.bytes))
 			return SYNC_FIRST;
 		kdapl_sync_segments(queue->attr.pz, wqe->sge, kdapl_wqe_contexts(queue, wqe),
-				    extent.nr_sges, U32_MAX, op_sync_reason(dto->op));
+				    extent.nr_sges, U32_MAX, kdapl_op_sync_reason(dto->op));
 	}
 
 	/* Reads are always signalled: siw can complete later requests ahead of them. */
@@ -263,7 +258,8 @@ static void dto_sync_unlocked(struct kdapl_ia *ia, const struct dto *dto)
 	struct kdapl_key *key;
 
 	if (!dto->to_rmr) {
-		kdapl_sync_triplets(dto->segments, dto->count, length, op_sync_reason(dto->op));
+		kdapl_sync_triplets(dto->segments, dto->count, length,
+				    kdapl_op_sync_reason(dto->op));
 		return;
 	}
 	key = xa_load(&ia->keys, kdapl_rkey_index(dto->rmr_sink->rmr_context));

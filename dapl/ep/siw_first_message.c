@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The workaround for siw's overlooked first message, and all that kDAPL adds to the wire.
+ * The workaround for siw's overlooked first message.
  *
  * siw_accept() answers a connection request before it starts to watch the socket, and
  * looks at what arrives in between only when more follows. A caller that waits for a
@@ -19,9 +19,10 @@
 void kdapl_siw_followup_init(struct kdapl_ep *ep)
 {
 	const struct kdapl_conn *conn = ep->conn;
+	bool overlooked = conn->hca->quirks & KDAPL_OVERLOOKS_FIRST_MESSAGE && !conn->passive;
 
 	ep->followup = (struct kdapl_siw_followup) {
-		.left = conn->hca->quirks.overlooks_first_message && !conn->passive ? FOLLOWUPS : 0,
+		.left = overlooked ? FOLLOWUPS : 0,
 		.due = jiffies + FIRST_PAUSE,
 		.posted = READ_ONCE(ep->requests.posted),
 		.received = READ_ONCE(ep->receives.operations),
@@ -34,14 +35,10 @@ static bool siw_awaits_first_reply(struct kdapl_ep *ep)
 	       READ_ONCE(ep->receives.operations) == ep->followup.received;
 }
 
-/* iWARP checks no key for an empty Write. */
 static void siw_send_zero_write(struct kdapl_queue *queue)
 {
-	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
-
 	spin_lock_irq(&queue->lock);
-	if (queue->qp && !READ_ONCE(queue->drain_posted))
-		kdapl_queue_post_as_drain(queue, &write.wr);
+	kdapl_queue_post_drain(queue);
 	spin_unlock_irq(&queue->lock);
 }
 

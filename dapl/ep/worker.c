@@ -2,7 +2,7 @@
 /*
  * The worker that takes an EP's connection from its start to its end; state.h has the
  * steps. Everybody else only posts to the EP's inbox, so nothing here races with
- * itself. The worker never waits for the peer or the consumer. tests/model/teardown.pml
+ * itself. The worker never blocks on the peer or the consumer. tests/model/teardown.pml
  * restates the worker and its waiters for Spin; change the two together.
  */
 #include <linux/delay.h>
@@ -14,6 +14,7 @@
 #include "dapl/ep/state.h"
 #include "dapl/ep/worker.h"
 #include "dapl/queue/complete.h"
+#include "dapl/queue/fence.h"
 #include "dapl/queue/key_recovery.h"
 #include "dapl/queue/submit.h"
 #include "evd/event.h"
@@ -21,6 +22,8 @@
 /* For a stopped QP to flush, and for a peer to answer a graceful disconnect */
 #define FLUSH_TIMEOUT	(2 * HZ)
 #define HANG_UP_TIMEOUT	(2 * HZ)
+/* For what some devices never report: the flush of an unused QP, and LAST_WQE_REACHED */
+#define FLUSH_GRACE	(HZ / 10)
 #define MAX_PAUSE	(HZ / 10)
 #define MAX_FLUSH_PAUSE_US	10000
 
@@ -153,9 +156,15 @@ static void ep_establish(struct kdapl_ep *ep)
 
 static void ep_stop_qp(struct kdapl_ep *ep)
 {
+	struct kdapl_conn *conn = ep->conn;
+
+	if (!conn->qp || kdapl_conn_test(conn, KDAPL_CONN_STOPPED))
+		return;
 	kdapl_queue_stop(&ep->requests);
 	kdapl_queue_stop(&ep->receives);
-	kdapl_conn_stop(ep->conn);
+	/* bnxt_re and ionic turn what a stopped QP has left in its CQs into flushes. */
+	kdapl_ep_empty_cqs(ep);
+	kdapl_conn_stop(conn);
 }
 
 /* Returns false while requests are left. Their EVD may be one that nobody polls. */
@@ -206,6 +215,8 @@ static bool ep_advance(struct kdapl_ep *ep)
 	kdapl_queue_sync_oldest(&ep->receives);
 	kdapl_queue_sync_oldest(&ep->requests);
 	kdapl_siw_followup(ep);
+	if (test_and_clear_bit(KDAPL_INBOX_FENCED, &ep->inbox.events))
+		done &= kdapl_fence_serve(&ep->requests);
 	graceful = test_bit(KDAPL_INBOX_CLOSE_GRACEFULLY, &ep->inbox.events);
 	if (test_and_clear_bit(KDAPL_INBOX_FORCE_COMPLETION, &ep->inbox.events)) {
 		done &= kdapl_queue_submit_deferred(&ep->requests);
@@ -242,18 +253,33 @@ static bool ep_conn_is_over(struct kdapl_ep *ep)
 		kdapl_conn_test(conn, KDAPL_CONN_QP_FAILED));
 }
 
-/* Some devices purge their CQs when a QP is destroyed, so reap first. */
+/* Whether the stopped QP may still complete a buffer of its SRQ */
+static bool ep_awaits_last_wqe(const struct kdapl_ep *ep, unsigned long since)
+{
+	const struct kdapl_hca *hca = ep->conn->hca;
+
+	if (!ep->srq_ep.srq || hca->quirks & KDAPL_NO_LAST_WQE ||
+	    kdapl_conn_test(ep->conn, KDAPL_CONN_LAST_WQE))
+		return false;
+	return READ_ONCE(hca->reports_last_wqe) || time_before(jiffies, since + FLUSH_GRACE);
+}
+
+/*
+ * No completion may outlast the QP. Some drivers purge it, and with it an SRQ's buffer, and
+ * others follow its pointer into the freed QP at the next poll.
+ */
 static void ep_await_flush(struct kdapl_ep *ep)
 {
-	const struct kdapl_quirks *quirks = &ep->conn->hca->quirks;
-	unsigned long deadline = jiffies + FLUSH_TIMEOUT, pause = 50;
-	bool shared = ep->srq_ep.srq && !quirks->no_last_wqe;
+	const struct kdapl_conn *conn = ep->conn;
+	bool was_live = conn->passive || kdapl_conn_test(conn, KDAPL_CONN_ESTABLISHED);
+	unsigned long start = jiffies, pause = 50;
 
 	for (;;) {
-		bool last_wqe = !shared || kdapl_conn_test(ep->conn, KDAPL_CONN_LAST_WQE);
+		bool late = time_after(jiffies, start + (was_live ? FLUSH_TIMEOUT : FLUSH_GRACE));
+		bool last_wqe = !ep_awaits_last_wqe(ep, start);
 
 		kdapl_ep_empty_cqs(ep);
-		if (quirks->flushes_at_once || time_after(jiffies, deadline))
+		if (late || conn->hca->quirks & KDAPL_FLUSHES_AT_ONCE)
 			return;
 		if (last_wqe && kdapl_queue_is_drained(&ep->requests) &&
 		    kdapl_queue_is_drained(&ep->receives))
@@ -277,7 +303,7 @@ static struct kdapl_conn_end ep_choose_end(struct kdapl_ep *ep, struct kdapl_con
 	if (cm_end.event)
 		return cm_end;
 	/* iWARP flushes before it reports that the peer has closed. */
-	if (ep->conn->hca->quirks.iwarp)
+	if (ep->conn->hca->iwarp)
 		return (struct kdapl_conn_end) { DAT_CONNECTION_EVENT_DISCONNECTED };
 	return (struct kdapl_conn_end) { DAT_CONNECTION_EVENT_BROKEN, -ECONNABORTED };
 }
@@ -299,7 +325,7 @@ static void ep_tear_down(struct kdapl_ep *ep)
 	if (kdapl_conn_test(conn, KDAPL_CONN_ENDED))
 		cm_end = conn->end;
 	ep_stop_qp(ep);
-	if (kdapl_conn_test(conn, KDAPL_CONN_REPORTED))
+	if (conn->qp)
 		ep_await_flush(ep);
 	conn_event->cause = ep_choose_end(ep, cm_end, graceful);
 	if (conn_event->cause.event == DAT_CONNECTION_EVENT_PEER_REJECTED)
@@ -336,12 +362,15 @@ static void ep_run_connection(struct kdapl_ep *ep)
 	bool done = kdapl_inbox_ending(&ep->inbox) || ep_advance(ep);
 
 	if (ep_conn_is_over(ep)) {
-		ep_tear_down(ep);
+		if (kdapl_conn_can_stop(ep->conn))
+			ep_tear_down(ep);
 	} else if (!done) {
 		mod_timer(&ep->timer, jiffies + ep->pause);
 		ep->pause = min_t(unsigned long, ep->pause * 2, MAX_PAUSE);
-	} else if (ep->has_deadline) {
-		mod_timer(&ep->timer, ep->deadline);
+	} else {
+		ep->pause = 1;
+		if (ep->has_deadline)
+			mod_timer(&ep->timer, ep->deadline);
 	}
 }
 

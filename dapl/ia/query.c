@@ -3,6 +3,7 @@
 #include "dapl/core/async.h"
 #include "dapl/ia/query.h"
 #include "dapl/mem/region.h"
+#include "openib/limits.h"
 
 #define COMPLETION_FLAGS (DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_SOLICITED_WAIT_FLAG | \
 			  DAT_COMPLETION_UNSIGNALLED_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG | \
@@ -59,8 +60,8 @@ static void ia_describe_provider(const struct kdapl_ia *ia, DAT_PROVIDER_ATTR *a
 	attr->ep_recv_info_supported = true;
 	attr->lmr_sync_req = ia->hca.need_sync;
 	attr->dto_async_return_guaranteed = DAT_TRUE;
-	attr->rdma_write_for_rdma_read_req = ia->hca.quirks.iwarp;
-	attr->rdma_read_lmr_rmr_context_exposure = ia->hca.quirks.iwarp;
+	attr->rdma_write_for_rdma_read_req = ia->hca.iwarp;
+	attr->rdma_read_lmr_rmr_context_exposure = ia->hca.iwarp;
 	attr->rmr_scope_supported = DAT_RMR_SCOPE_ANY;
 	attr->is_interrupt_safe = DAT_TRUE;
 	attr->fmr_supported = DAT_TRUE;

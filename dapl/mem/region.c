@@ -13,6 +13,11 @@
 struct region_builder {
 	struct kdapl_region *region;
 	u32 max_segment;
+	/*
+	 * Any LMR may get a key, through an RMR, and a key needs the offset in the page. A bounce
+	 * buffer or an IOMMU with smaller pages keeps that only if it is given whole pages.
+	 */
+	bool whole_pages;
 	u32 last_length;
 	phys_addr_t end;
 };
@@ -72,8 +77,7 @@ static DAT_RETURN region_append_virtual(struct region_builder *builder, const u8
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN region_from_virtual(struct region_builder *builder, const u8 *start, u64 length,
-				      bool whole_pages)
+static DAT_RETURN region_from_virtual(struct region_builder *builder, const u8 *start, u64 length)
 {
 	struct kdapl_region *region = builder->region;
 	DAT_RETURN ret;
@@ -81,7 +85,7 @@ static DAT_RETURN region_from_virtual(struct region_builder *builder, const u8 *
 	if (!start || length > ULONG_MAX - PAGE_SIZE - (unsigned long)start)
 		return BAD_REGION;
 	region->address = (unsigned long)start;
-	if (!whole_pages)
+	if (!builder->whole_pages)
 		return region_append_virtual(builder, start, length);
 
 	region->offset = offset_in_page(start);
@@ -111,15 +115,26 @@ static DAT_RETURN region_from_pages(struct region_builder *builder, const DAT_PA
 static DAT_RETURN region_from_list(struct region_builder *builder, struct scatterlist *sg,
 				   u64 count)
 {
+	struct kdapl_region *region = builder->region;
+	u64 length = 0;
+
 	if (!sg || !sg_page(sg))
 		return BAD_REGION;
-	builder->region->address = sg_phys(sg);
+	region->address = sg_phys(sg);
 	for (; count; count--, sg = sg_next(sg)) {
 		if (!sg || !sg_page(sg))
 			return BAD_REGION;
+		if (builder->whole_pages && !length && sg->length) {
+			region->offset = offset_in_page(sg_phys(sg));
+			region_append(builder, sg_phys(sg) - region->offset, region->offset);
+		}
 		region_append(builder, sg_phys(sg), sg->length);
+		length += sg->length;
 	}
-	return builder->region->length ? DAT_SUCCESS : FAILURE(LENGTH_ERROR);
+	if (builder->whole_pages)
+		region_append(builder, builder->end, offset_in_page(-builder->end));
+	region->length = length;
+	return length ? DAT_SUCCESS : FAILURE(LENGTH_ERROR);
 }
 
 static DAT_RETURN region_from_device(struct kdapl_region *region, u64 address, u64 length)
@@ -140,7 +155,7 @@ static DAT_RETURN region_from_device(struct kdapl_region *region, u64 address, u
 }
 
 static DAT_RETURN region_from_lmr(struct region_builder *builder, struct kdapl_ia *ia,
-				  DAT_LMR_HANDLE handle, bool whole_pages)
+				  DAT_LMR_HANDLE handle)
 {
 	struct kdapl_memory *source = kdapl_find_in(ia, handle, LMR);
 	struct kdapl_region *region = builder->region;
@@ -154,7 +169,7 @@ static DAT_RETURN region_from_lmr(struct region_builder *builder, struct kdapl_i
 
 	if (source->type == DAT_MEM_TYPE_VIRTUAL)
 		ret = region_from_virtual(builder, source->description.for_va,
-					  source->region.length, whole_pages);
+					  source->region.length);
 	else if (source->region.premapped)
 		ret = region_from_device(region, sg_dma_address(source->region.sgl),
 					 source->region.length);
@@ -186,28 +201,26 @@ DAT_RETURN kdapl_check_mem_type(DAT_MEM_TYPE type)
 
 /*
  * Sets the size and address of @region, and fills region->sgl as far as it has
- * room. @keyed says that the region will get an MR in any case. Never sleeps.
+ * room. Never sleeps.
  */
 DAT_RETURN kdapl_region_describe(struct kdapl_region *region, struct kdapl_ia *ia,
 				 DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description,
-				 DAT_VLEN length, bool keyed)
+				 DAT_VLEN length)
 {
 	struct region_builder builder = {
 		.region = region,
 		.max_segment = max_t(u32, ia->hca.limits.max_segment_size & PAGE_MASK, PAGE_SIZE),
+		.whole_pages = !ib_uses_virt_dma(ia->hca.device),
 	};
-	/* Only for whole pages does a bounce buffer keep the offset in the page, as an MR needs. */
-	bool whole_pages = ia->hca.need_sync && keyed;
 
 	region->nents = 0;
 	region->length = 0;
 	region->offset = 0;
 	switch (type) {
 	case DAT_MEM_TYPE_VIRTUAL:
-		whole_pages |= ia->hca.need_sync && is_vmalloc_addr(description.for_va);
-		return region_from_virtual(&builder, description.for_va, length, whole_pages);
+		return region_from_virtual(&builder, description.for_va, length);
 	case DAT_MEM_TYPE_LMR:
-		return region_from_lmr(&builder, ia, description.for_lmr_handle, ia->hca.need_sync);
+		return region_from_lmr(&builder, ia, description.for_lmr_handle);
 	case DAT_MEM_TYPE_PHYSICAL:
 		return region_from_pages(&builder, description.for_physical, length, PAGE_SIZE);
 	case DAT_MEM_TYPE_PHYSICAL_VAR_PAGES:

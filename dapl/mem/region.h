@@ -23,7 +23,7 @@ struct kdapl_region {
 DAT_RETURN kdapl_check_mem_type(DAT_MEM_TYPE type);
 DAT_RETURN kdapl_region_describe(struct kdapl_region *region, struct kdapl_ia *ia,
 				 DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description,
-				 DAT_VLEN length, bool keyed);
+				 DAT_VLEN length);
 int kdapl_region_alloc(struct kdapl_region *region, int entries);
 int kdapl_region_map(struct kdapl_region *region, struct kdapl_hca *hca);
 void kdapl_region_unmap(struct kdapl_region *region, struct kdapl_hca *hca, bool copy_back);

@@ -84,7 +84,7 @@ static __always_inline DAT_RETURN fast_reg_bind_pages(struct kdapl_queue *queue,
 	if (!request->length || request->length > key->max_pages)
 		return BAD_ARG(4);
 	ret = kdapl_region_describe(region, ia, request->type, *request->description,
-				    request->length, true);
+				    request->length);
 	if (ret)
 		return ret;
 	if (region->length >> PAGE_SHIFT > key->max_pages)
@@ -165,7 +165,6 @@ static inline DAT_RETURN fast_reg_invalidate_locked(struct kdapl_queue *queue,
 		return BAD_STATE(LMR_IN_USE);
 	if (unlikely(!kdapl_queue_has_room(queue, 0)))
 		return KDAPL_QUEUE_FULL;
-	/* On an invalidation, the fence of the verbs means just that. */
 	if (request->flags & DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG)
 		flags |= KDAPL_FENCE;
 	kdapl_key_invalidate(lmr->key, queue, DAT_DTO_LMR_INVALIDATE, request->cookie.as_64, flags);

@@ -68,14 +68,12 @@ static DAT_RETURN lmr_map_region(struct kdapl_memory *lmr, bool keyed)
 		return FAILURE(LENGTH_ERROR);
 
 	/* Once to count the entries, and once to fill them */
-	ret = kdapl_region_describe(region, ia, lmr->type, lmr->description,
-				    lmr->described_length, keyed);
+	ret = kdapl_region_describe(region, ia, lmr->type, lmr->description, lmr->described_length);
 	if (ret)
 		return ret;
 	if (kdapl_region_alloc(region, region->nents))
 		return OUT_OF(MEMORY);
-	ret = kdapl_region_describe(region, ia, lmr->type, lmr->description,
-				    lmr->described_length, keyed);
+	ret = kdapl_region_describe(region, ia, lmr->type, lmr->description, lmr->described_length);
 	if (ret || region->nents != region->room)
 		return ret ?: BAD_ARG(3);
 
@@ -120,7 +118,9 @@ static DAT_RETURN lmr_register_region(struct kdapl_memory *lmr, const struct kda
 	kdapl_extent_cut(&key->extent, &from, binding->length, key->max_pages);
 	if (key->extent.length != binding->length)
 		return BAD_ARG(3);
-	if (kdapl_mr_map(&key->mr, &key->extent, binding->start, binding->privileges) ||
+	key->mr.registered_once = true;
+	if (kdapl_mr_map(&key->mr, &lmr->object.ia->hca, &key->extent, binding->start,
+			 binding->privileges) ||
 	    lmr_register_key(key))
 		return OUT_OF(MEMORY_REGION);
 

@@ -79,7 +79,7 @@ static inline DAT_RETURN kdapl_key_register(struct kdapl_key *key, struct kdapl_
 	};
 
 	if (unlikely(!key->mr.mr ||
-		     kdapl_mr_map(&key->mr, &key->extent, address, binding.privileges)))
+		     kdapl_mr_map(&key->mr, queue->hca, &key->extent, address, binding.privileges)))
 		return OUT_OF(MEMORY_REGION);
 
 	key->rkey = key->mr.mr->rkey;

@@ -155,7 +155,8 @@ static DAT_RETURN rmr_bind(struct kdapl_queue *queue, struct rmr_request *reques
 	}
 	/* The old key is free for the next bind only once this has completed. */
 	kdapl_queue_add_key(queue, new, KDAPL_KEY_REGISTER, DAT_DTO_BIND_MW, request->cookie.as_64,
-			    request->flags | (rebinds ? KDAPL_SIGNALLED : 0));
+			    rebinds ? (request->flags & ~KDAPL_FENCE) | KDAPL_SIGNALLED :
+				      request->flags);
 	return DAT_SUCCESS;
 }
 
@@ -170,7 +171,7 @@ static DAT_RETURN rmr_unbind(struct kdapl_queue *queue, const struct rmr_request
 				     request->flags);
 	else
 		kdapl_queue_add_key(queue, key, KDAPL_KEY_NOTHING, DAT_DTO_BIND_MW,
-				    request->cookie.as_64, request->flags);
+				    request->cookie.as_64, request->flags | KDAPL_FENCE);
 	return DAT_SUCCESS;
 }
 

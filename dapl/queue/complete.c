@@ -7,10 +7,9 @@
 
 #include "dapl/mem/sync.h"
 #include "dapl/queue/complete.h"
+#include "dapl/queue/fence.h"
 #include "dapl/queue/key_recovery.h"
 #include "dapl/queue/srq_ep.h"
-#include "dapl/queue/submit.h"
-#include "dapl/queue/sw_fence.h"
 #include "evd/loop.h"
 
 static bool wqe_needs_sync(const struct kdapl_queue *queue, const struct kdapl_entry *entry)
@@ -96,12 +95,6 @@ static void queue_advance(struct kdapl_queue *queue)
 	queue->slow_flags &= ~KDAPL_SLOW_AHEAD;
 }
 
-static void queue_release_fence(struct kdapl_queue *queue)
-{
-	if (queue->soft_fence && kdapl_sw_fence_waiting(queue))
-		kdapl_queue_submit_deferred(queue);
-}
-
 static void wqe_note_received(struct kdapl_queue *queue, struct kdapl_entry *entry,
 			      const struct ib_wc *wc)
 {
@@ -142,7 +135,7 @@ static void queue_note_wc(struct kdapl_queue *queue, const struct ib_wc *wc)
 	u32 covered = distance + !drain;
 
 	if (drain)
-		WRITE_ONCE(queue->drain_posted, false);
+		WRITE_ONCE(queue->drains_ended, queue->drains_ended + 1);
 	if (!covered || covered > READ_ONCE(queue->head) - queue->tail)
 		return;
 	if (!(queue->slow_flags & KDAPL_SLOW_AHEAD) || covered > queue->completed_end - queue->tail)
@@ -180,7 +173,7 @@ static noinline void wc_complete(struct kdapl_cq_user *user, const struct ib_wc 
 		kdapl_inbox_post(queue->inbox, KDAPL_INBOX_DATA_ARRIVED);
 	} else if (!(queue->slow_flags & KDAPL_SLOW_FAILED)) {
 		queue_advance(queue);
-		queue_release_fence(queue);
+		kdapl_fence_release(queue);
 	}
 }
 
@@ -288,7 +281,23 @@ void kdapl_queue_sync_oldest(struct kdapl_queue *queue)
 	wqe->event.entry.segments = 0;
 	kdapl_evd_unlock(evd, flags);
 	kdapl_queue_set_slow_flags(queue, 0, KDAPL_SLOW_SYNC);
-	queue_release_fence(queue);
+	kdapl_fence_release(queue);
+}
+
+/* From the EP's worker. The oldest WQE waits in fence.c, and has nothing to do. */
+void kdapl_queue_end_no_op(struct kdapl_queue *queue)
+{
+	struct ib_wc wc = { .status = IB_WC_SUCCESS };
+	struct kdapl_evd *evd = queue->attr.evd;
+	unsigned long flags;
+
+	kdapl_evd_lock(evd, flags);
+	spin_lock(&queue->lock);
+	wc.wr_id = kdapl_wr_id_of_wqe(queue->cq_user.base_id, queue->posted++, true);
+	WRITE_ONCE(queue->fenced, false);
+	spin_unlock(&queue->lock);
+	wc_complete(&queue->cq_user, &wc);
+	kdapl_evd_unlock(evd, flags);
 }
 
 /* Whether a stopped queue has had a completion for the last of its work */
@@ -303,7 +312,7 @@ bool kdapl_queue_is_drained(struct kdapl_queue *queue)
 		return true;
 	kdapl_evd_lock(evd, flags);
 	heard = queue->slow_flags & KDAPL_SLOW_AHEAD ? queue->completed_end : queue->tail;
-	drained = evd->failed || heard == queue->posted;
+	drained = evd->failed || (heard == queue->posted && !kdapl_queue_is_draining(queue));
 	kdapl_evd_unlock(evd, flags);
 	return drained;
 }
@@ -328,7 +337,7 @@ void kdapl_queue_retire_succeeded(struct kdapl_queue *queue)
 		kdapl_queue_sync_oldest(queue);
 		kdapl_evd_lock(evd, flags);
 	}
-	queue->slow_flags &= KDAPL_SLOW_DEVICE | KDAPL_SLOW_DISCARD;
+	queue->slow_flags &= KDAPL_SLOW_DEVICE | KDAPL_SLOW_FENCES | KDAPL_SLOW_DISCARD;
 	kdapl_evd_unlock(evd, flags);
 }
 

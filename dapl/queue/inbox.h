@@ -16,6 +16,8 @@ enum kdapl_inbox_event {
 	KDAPL_INBOX_DATA_ARRIVED,
 	/* kdapl_key_check_queue() wants an unsignalled request to end. */
 	KDAPL_INBOX_FORCE_COMPLETION,
+	/* A request waits for kdapl_fence_serve(). */
+	KDAPL_INBOX_FENCED,
 	KDAPL_INBOX_CLOSE_GRACEFULLY,
 };
 

@@ -17,8 +17,9 @@ void kdapl_queue_init(struct kdapl_queue *queue, const struct kdapl_object *ep,
 	queue->cached_lmr = KDAPL_NO_LMR;
 	queue->receives = receives;
 	queue->need_sync = queue->hca->need_sync;
-	queue->soft_fence = !receives && queue->hca->quirks.soft_fence;
-	queue->slow_flags = queue->need_sync || queue->soft_fence ? KDAPL_SLOW_DEVICE : 0;
+	queue->limit_reads = !receives && queue->hca->quirks & KDAPL_LIMIT_READS;
+	queue->slow_flags = (queue->need_sync ? KDAPL_SLOW_DEVICE : 0) |
+			    (queue->limit_reads ? KDAPL_SLOW_FENCES : 0);
 }
 
 /* Makes the WQEs for the limits in @attr. Free them with kvfree(). */
@@ -144,14 +145,14 @@ static void queue_update_routine_ops(struct kdapl_queue *queue)
 	const struct kdapl_queue_attr *attr = &queue->attr;
 
 	queue->routine_ops = 0;
-	if (queue->post_error || !queue->qp || queue->need_sync)
+	if (queue->post_error || !queue->qp || queue->need_sync || queue->after_unbind)
 		return;
 	if (attr->max_segments)
 		queue->routine_ops |= BIT(DAT_DTO_SEND) | BIT(DAT_DTO_RECEIVE);
 	if (attr->max_write_segments)
 		queue->routine_ops |= BIT(DAT_DTO_RDMA_WRITE);
 	/* An iWARP Read needs another key, and on siw may have to wait. */
-	if (attr->max_read_segments && attr->max_reads && !queue->hca->quirks.iwarp)
+	if (attr->max_read_segments && attr->max_reads && !queue->hca->iwarp)
 		queue->routine_ops |= BIT(DAT_DTO_RDMA_READ);
 }
 
@@ -160,6 +161,15 @@ void kdapl_queue_set_qp(struct kdapl_queue *queue, struct ib_qp *qp)
 	lockdep_assert_held(&queue->lock);
 
 	queue->qp = qp;
+	queue_update_routine_ops(queue);
+}
+
+/* The next request must pass kdapl_fence_holds(), which a routine post does not call. */
+void kdapl_queue_set_after_unbind(struct kdapl_queue *queue, bool after_unbind)
+{
+	lockdep_assert_held(&queue->lock);
+
+	queue->after_unbind = after_unbind;
 	queue_update_routine_ops(queue);
 }
 

@@ -47,7 +47,7 @@ enum {
 enum kdapl_key_action {
 	KDAPL_KEY_REGISTER,
 	KDAPL_KEY_INVALIDATE,
-	/* Unbinds an RMR that is not bound: a no-op that completes in order. */
+	/* Unbinds an RMR that is not bound: a no-op, which the device never gets. */
 	KDAPL_KEY_NOTHING,
 };
 
@@ -102,7 +102,7 @@ struct kdapl_queue_attr {
 
 /* In &kdapl_queue.slow_flags: why a completion cannot simply end the oldest WQE */
 enum {
-	/* The device needs DMA syncs, or fences in software. */
+	/* The device needs DMA syncs. */
 	KDAPL_SLOW_DEVICE		= BIT(0),
 	/* Completions have come for WQEs beyond the oldest. */
 	KDAPL_SLOW_AHEAD		= BIT(1),
@@ -114,6 +114,8 @@ enum {
 	KDAPL_SLOW_DISCARD		= BIT(4),
 	/* The oldest WQE waits for kdapl_queue_sync_oldest(). */
 	KDAPL_SLOW_SYNC			= BIT(5),
+	/* The queue has had a WQE that waited in fence.c, and may have more. */
+	KDAPL_SLOW_FENCES		= BIT(6),
 };
 
 /* No LMR context has this value. */
@@ -135,14 +137,19 @@ struct kdapl_queue {
 	DAT_LMR_CONTEXT freed_lmr;
 	/* The EP is disconnected, so each post is flushed at once. */
 	bool flushing;
-	/* The WQE at @posted waits in sw_fence.c for those before it. */
+	/* The WQE at @posted waits in fence.c, */
 	bool fenced;
+	/* and the worker has synced its segments. */
+	bool fence_synced;
+	/* The device has been given an RMR's unbinding, and nothing since. */
+	bool after_unbind;
 	/* ib_post_*() gave -ENOTCONN, as siw does in its handshake; the worker tries again. */
 	bool retry;
-	bool drain_posted;
+	/* Counts the drain requests, as @drains_ended does their completions. */
+	u8 drains_posted;
 	bool receives;
 	bool need_sync;
-	bool soft_fence;
+	bool limit_reads;
 	/* Bits of the operations for which one segment passes all checks of the queue's state */
 	u8 routine_ops;
 	struct kdapl_queue_attr attr;
@@ -164,6 +171,7 @@ struct kdapl_queue {
 	u32 tail;
 	u32 completed_end;
 	u32 slow_flags;
+	u8 drains_ended;
 	u64 operations;
 	u64 bytes;
 	u64 errors;
@@ -177,6 +185,7 @@ bool kdapl_queue_in_backlog(struct kdapl_queue *queue);
 u32 kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd);
 void kdapl_queue_resize(struct kdapl_queue *queue, struct kdapl_queue_attr *attr);
 void kdapl_queue_set_qp(struct kdapl_queue *queue, struct ib_qp *qp);
+void kdapl_queue_set_after_unbind(struct kdapl_queue *queue, bool after_unbind);
 void kdapl_queue_set_mode(struct kdapl_queue *queue, DAT_RETURN post_error, bool flushing);
 void kdapl_queue_mark_for_flush(struct kdapl_queue *queue);
 void kdapl_queue_set_freed_lmr(struct kdapl_queue *queue, DAT_LMR_CONTEXT context);
@@ -205,10 +214,21 @@ static inline bool kdapl_wqe_has_key(const struct kdapl_wqe *wqe)
 	return kdapl_op_has_key(wqe->event.entry.op);
 }
 
+static inline bool kdapl_wqe_unbinds(const struct kdapl_wqe *wqe)
+{
+	return wqe->event.entry.op == DAT_DTO_BIND_MW && wqe->action == KDAPL_KEY_INVALIDATE &&
+	       !(READ_ONCE(wqe->event.entry.flags) & KDAPL_HIDDEN);
+}
+
 /* Whether the device writes to the segments of @op */
 static inline bool kdapl_op_writes_memory(u8 op)
 {
 	return op != DAT_DTO_SEND && op != DAT_DTO_RDMA_WRITE && op != DAT_IB_DTO_RDMA_WRITE_IMMED;
+}
+
+static inline enum kdapl_sync kdapl_op_sync_reason(u8 op)
+{
+	return kdapl_op_writes_memory(op) ? KDAPL_SYNC_SINK : KDAPL_SYNC_SOURCE;
 }
 
 /* For an error that is ours, and not the device's */
@@ -230,6 +250,11 @@ static inline u32 kdapl_queue_outstanding(const struct kdapl_queue *queue)
 	u32 tail = smp_load_acquire(&queue->tail);
 
 	return READ_ONCE(queue->head) - tail;
+}
+
+static inline bool kdapl_queue_is_draining(const struct kdapl_queue *queue)
+{
+	return READ_ONCE(queue->drains_posted) != READ_ONCE(queue->drains_ended);
 }
 
 #endif

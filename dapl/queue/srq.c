@@ -21,6 +21,7 @@ struct srq_block {
 bool kdapl_srq_refill(struct kdapl_srq *srq)
 {
 	struct kdapl_srq_buffer *buffer, *next;
+	int padding = !!(srq->object.ia->hca.quirks & KDAPL_SRQ_NEEDS_SEGMENT);
 	int budget = REFILL_BUDGET;
 
 	lockdep_assert_held(&srq->lock);
@@ -28,8 +29,8 @@ bool kdapl_srq_refill(struct kdapl_srq *srq)
 	list_for_each_entry_safe(buffer, next, &srq->waiting, link) {
 		struct ib_recv_wr wr = {
 			.wr_id = kdapl_wr_id_of_buffer(buffer),
-			.sg_list = buffer->sge,
-			.num_sge = buffer->result.segments,
+			.sg_list = buffer->result.segments ? buffer->sge : &kdapl_no_sge,
+			.num_sge = buffer->result.segments ?: padding,
 		};
 
 		if (!srq->rq || srq->posted_count >= srq->rq_size)

@@ -189,7 +189,7 @@ static void srq_buffer_assign(struct kdapl_srq_buffer *buffer, struct kdapl_srq_
 			      const struct ib_wc *wc)
 {
 	buffer->srq_ep = srq_ep;
-	if (srq_ep->srq->object.ia->hca.quirks.loses_srq_buffers)
+	if (srq_ep->srq->object.ia->hca.quirks & KDAPL_LOSES_SRQ_BUFFERS)
 		srq_ep_raise_min_seq(srq_ep, buffer->sequence + 1);
 	srq_ep->held++;
 	srq_buffer_note_wc(buffer, wc);
@@ -228,7 +228,7 @@ void kdapl_srq_completed(struct kdapl_srq_buffer *buffer, const struct ib_wc *wc
 		/* The async EVD may be the one whose lock we hold. */
 		queue_work(kdapl_wq, &srq->low_work);
 	}
-	if (srq->object.ia->hca.quirks.loses_srq_buffers)
+	if (srq->object.ia->hca.quirks & KDAPL_LOSES_SRQ_BUFFERS)
 		srq_recover_lost(srq);
 	kdapl_srq_refill(srq);
 	spin_unlock(&srq->lock);
@@ -405,8 +405,8 @@ void kdapl_srq_ep_leave(struct kdapl_srq_ep *srq_ep, struct kdapl_conn *conn)
 	kdapl_mutex_lock(&srq->mutex);
 	srq_put_claim(srq_ep->claim);
 	srq_ep->claim = NULL;
-	/* With no EP left, srq_recover_lost() cannot find lost buffers, so repost them all. */
-	if (list_empty(&srq->claims) && srq->object.ia->hca.quirks.loses_srq_buffers)
+	/* A QP that did not flush in time has taken its buffers with it, so repost them all. */
+	if (list_empty(&srq->claims))
 		kdapl_srq_rebuild(srq, READ_ONCE(srq->size));
 	kdapl_mutex_unlock(&srq->mutex);
 }

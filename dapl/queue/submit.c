@@ -3,15 +3,15 @@
  * Handing a queue's WQEs to the device.
  *
  * A completion covers the unsignalled requests before it. If none is due, we post a drain
- * request: a signalled invalidation of an MR that was never registered. It has no WQE,
- * changes nothing and stays off the wire. KDAPL_DRAIN_WRS slots are kept for those.
+ * request: a signalled RDMA Write of no bytes, as ib_srpt and ib_drain_sq() do. It has no WQE
+ * and needs no key. A queue has slots for KDAPL_DRAIN_WRS: one while it runs, and one at its end.
  */
 #include <linux/spinlock.h>
 /* On PREEMPT_RT this one needs spinlock.h, and does not include it. */
 #include <linux/local_lock.h>
 
 #include "dapl/queue/submit.h"
-#include "dapl/queue/sw_fence.h"
+#include "dapl/queue/fence.h"
 
 #define MAX_CHAIN	32
 
@@ -41,12 +41,6 @@ void kdapl_submit_exit(void)
 	free_percpu(chains);
 }
 
-static void wr_set_invalidate(struct ib_send_wr *wr, u32 rkey)
-{
-	wr->opcode = IB_WR_LOCAL_INV;
-	wr->ex.invalidate_rkey = rkey;
-}
-
 /* The end of kdapl_wqe_to_wr(), for keys, atomics, immediate data and empty Reads */
 void kdapl_wqe_to_rare_wr(struct kdapl_queue *queue, struct kdapl_wqe *wqe, union kdapl_wr *wr)
 {
@@ -59,8 +53,10 @@ void kdapl_wqe_to_rare_wr(struct kdapl_queue *queue, struct kdapl_wqe *wqe, unio
 		wr->reg.key = wqe->rkey;
 		wr->reg.access = wqe->key->mr.access;
 	} else if (kdapl_wqe_has_key(wqe)) {
-		wr_set_invalidate(&wr->send, wqe->action == KDAPL_KEY_INVALIDATE ?
-				  wqe->rkey : queue->attr.pz->pd->drain_mr->rkey);
+		wr->send.opcode = IB_WR_LOCAL_INV;
+		wr->send.ex.invalidate_rkey = wqe->rkey;
+		if (kdapl_wqe_unbinds(wqe))
+			kdapl_queue_set_after_unbind(queue, true);
 	} else if (entry->op == DAT_IB_DTO_CMP_SWAP || entry->op == DAT_IB_DTO_FETCH_ADD) {
 		wr->send.opcode = entry->op == DAT_IB_DTO_CMP_SWAP ? IB_WR_ATOMIC_CMP_AND_SWP :
 								     IB_WR_ATOMIC_FETCH_AND_ADD;
@@ -77,12 +73,32 @@ void kdapl_wqe_to_rare_wr(struct kdapl_queue *queue, struct kdapl_wqe *wqe, unio
 			return;
 		}
 		wr->send.opcode = IB_WR_RDMA_READ;
-		/* siw wedges its queue on a Read that has no segment. */
-		if (queue->hca->quirks.iwarp) {
+		if (queue->hca->iwarp || queue->hca->quirks & KDAPL_READ_NEEDS_SEGMENT) {
 			*wqe->sge = (struct ib_sge) { .lkey = queue->attr.pz->local_key };
+			wr->send.sg_list = wqe->sge;
 			wr->send.num_sge = 1;
 		}
 	}
+}
+
+/* Whether the WQE at @index cannot become @wr in the chain @wrs */
+static noinline bool queue_chain_ends(struct kdapl_queue *queue, u32 index,
+				      const union kdapl_wr *wrs, const union kdapl_wr *wr)
+{
+	/* cxgb4 fuses a Write and a short Send into one request, which cannot be solicited. */
+	if (kdapl_queue_wqe(queue, index)->event.entry.flags & KDAPL_SOLICITED && wr == wrs + 1 &&
+	    wrs->send.opcode == IB_WR_RDMA_WRITE)
+		return true;
+	return kdapl_fence_holds(queue, index);
+}
+
+/*
+ * Whether a chain must end with a completion. A drain request would do, but it costs a
+ * packet, and on iWARP the passive side must not be the first to send one.
+ */
+static bool queue_chain_needs_signal(const struct kdapl_queue *queue, const struct kdapl_wqe *last)
+{
+	return queue->fenced || (queue->hca->iwarp && kdapl_wqe_has_key(last));
 }
 
 /* Posts up to @count requests with one doorbell, and advances queue->posted. */
@@ -97,7 +113,9 @@ static int queue_post_sends(struct kdapl_queue *queue, union kdapl_wr *wrs, u32 
 		struct kdapl_wqe *wqe = kdapl_queue_wqe(queue, index);
 		struct kdapl_entry *entry = &wqe->event.entry;
 
-		if (unlikely(queue->soft_fence) && kdapl_sw_fence_holds(queue, index))
+		if (unlikely(entry->flags & (KDAPL_FENCE | KDAPL_SOLICITED) ||
+			     queue->limit_reads | queue->after_unbind) &&
+		    queue_chain_ends(queue, index, wrs, wr))
 			break;
 		/* The device frees a slot only with a completion at or behind it. */
 		if (entry->flags & KDAPL_SIGNALLED) {
@@ -110,11 +128,22 @@ static int queue_post_sends(struct kdapl_queue *queue, union kdapl_wr *wrs, u32 
 		kdapl_wqe_to_wr(queue, wqe, index, entry->op, entry->flags, entry->segments, wr);
 		wr->send.next = &wr[1].send;
 	}
-	if (unlikely(wr == wrs))
+	if (unlikely(wr == wrs)) {
+		if (unsignalled && kdapl_wqe_has_key(kdapl_queue_wqe(queue, index)))
+			kdapl_queue_post_drain(queue);
 		return 0;
+	}
+	if (unsignalled &&
+	    unlikely(queue_chain_needs_signal(queue, kdapl_queue_wqe(queue, index - 1)))) {
+		kdapl_queue_wqe(queue, index - 1)->event.entry.flags |= KDAPL_SIGNALLED;
+		wr[-1].send.send_flags |= IB_SEND_SIGNALED;
+		unsignalled = 0;
+	}
 	wr[-1].send.next = NULL;
 	queue->unsignalled = unsignalled;
 	err = ib_post_send(queue->qp, &wrs->send, &bad);
+	if (unlikely(err))
+		err = kdapl_mr_repost(queue->hca, queue->qp, &bad, err);
 	queue->posted = likely(!err) ? index : queue->posted + ((const union kdapl_wr *)bad - wrs);
 	return err;
 }
@@ -138,26 +167,38 @@ static int queue_post_receives(struct kdapl_queue *queue, union kdapl_wr *wrs, u
 	return err;
 }
 
-/* Posts @wr, of which the opcode and its operands are set, in the role of a drain request. */
-void kdapl_queue_post_as_drain(struct kdapl_queue *queue, struct ib_send_wr *wr)
+static int queue_post_empty_write(struct kdapl_queue *queue)
 {
+	const struct ib_rdma_wr write = {
+		.wr.wr_id = kdapl_wr_id_of_drain(queue->cq_user.base_id, queue->posted),
+		.wr.sg_list = &kdapl_no_sge,
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.wr.send_flags = IB_SEND_SIGNALED,
+	};
+	int err;
+
 	lockdep_assert_held(&queue->lock);
 
-	wr->wr_id = kdapl_wr_id_of_drain(queue->cq_user.base_id, queue->posted);
-	wr->send_flags = IB_SEND_SIGNALED;
-	WRITE_ONCE(queue->drain_posted, true);
-	if (ib_post_send(queue->qp, wr, NULL))
-		WRITE_ONCE(queue->drain_posted, false);
+	WRITE_ONCE(queue->drains_posted, queue->drains_posted + 1);
+	err = ib_post_send(queue->qp, &write.wr, NULL);
+	if (err)
+		WRITE_ONCE(queue->drains_posted, queue->drains_posted - 1);
 	else
 		queue->unsignalled = 0;
+	return err;
 }
 
-static void queue_post_drain(struct kdapl_queue *queue)
+/* Does nothing while another is out. */
+void kdapl_queue_post_drain(struct kdapl_queue *queue)
 {
-	struct ib_send_wr wr = {};
+	int err;
 
-	wr_set_invalidate(&wr, queue->attr.pz->pd->drain_mr->rkey);
-	kdapl_queue_post_as_drain(queue, &wr);
+	if (!queue->qp || kdapl_queue_is_draining(queue))
+		return;
+	err = queue_post_empty_write(queue);
+	/* Whoever waits for the unsignalled requests would wait for good. */
+	if (err && queue->unsignalled)
+		kdapl_inbox_end_conn(queue->inbox, DAT_CONNECTION_EVENT_BROKEN, err);
 }
 
 /* The device has refused the WQE at queue->posted. */
@@ -178,8 +219,8 @@ void kdapl_queue_submit_failed(struct kdapl_queue *queue, int err)
 	/* The post was accepted, so it is owed an event. */
 	kdapl_wqe_fail(wqe, DAT_DTO_ERR_LOCAL_EP);
 	kdapl_inbox_transfer_failed(queue->inbox, &wqe->event.entry);
-	if (!queue->receives)
-		queue_post_drain(queue);
+	if (!queue->receives && queue->posted != READ_ONCE(queue->tail))
+		queue_post_empty_write(queue);
 	kdapl_queue_set_qp(queue, NULL);
 }
 
@@ -187,13 +228,13 @@ void kdapl_queue_submit_failed(struct kdapl_queue *queue, int err)
 void kdapl_queue_submit(struct kdapl_queue *queue)
 {
 	union kdapl_wr *wrs;
-	u32 first, count;
+	u32 count;
 	int err;
 
 	lockdep_assert_held(&queue->lock);
 
-	while ((first = queue->posted) != queue->head) {
-		count = min_t(u32, queue->head - first, MAX_CHAIN);
+	while (queue->posted != queue->head) {
+		count = min_t(u32, queue->head - queue->posted, MAX_CHAIN);
 		local_lock(&chains->lock);
 		wrs = this_cpu_ptr(chains)->wrs;
 		err = queue->receives ? queue_post_receives(queue, wrs, count) :
@@ -201,7 +242,7 @@ void kdapl_queue_submit(struct kdapl_queue *queue)
 		local_unlock(&chains->lock);
 		if (unlikely(err))
 			kdapl_queue_submit_failed(queue, err);
-		if (unlikely(err || queue->posted != first + count))
+		if (unlikely(err || queue->fenced))
 			return;
 	}
 }
@@ -227,8 +268,8 @@ void kdapl_queue_force_completion(struct kdapl_queue *queue)
 	unsigned long flags;
 
 	spin_lock_irqsave(&queue->lock, flags);
-	if (queue->qp && queue->unsignalled && !READ_ONCE(queue->drain_posted))
-		queue_post_drain(queue);
+	if (queue->unsignalled)
+		kdapl_queue_post_drain(queue);
 	spin_unlock_irqrestore(&queue->lock, flags);
 }
 
@@ -238,10 +279,12 @@ void kdapl_queue_start(struct kdapl_queue *queue, struct ib_qp *qp, u32 max_read
 	spin_lock_irq(&queue->lock);
 	WARN_ON_ONCE(queue->qp || queue->nr_to_flush);
 	queue->attr.max_reads = max_reads;
-	kdapl_queue_set_qp(queue, qp);
 	queue->unsignalled = 0;
-	queue->drain_posted = false;
+	queue->drains_posted = queue->drains_ended;
 	queue->fenced = false;
+	queue->fence_synced = false;
+	queue->after_unbind = false;
+	kdapl_queue_set_qp(queue, qp);
 	spin_unlock_irq(&queue->lock);
 	kdapl_queue_submit_deferred(queue);
 }
@@ -250,8 +293,9 @@ void kdapl_queue_start(struct kdapl_queue *queue, struct ib_qp *qp, u32 max_read
 void kdapl_queue_stop(struct kdapl_queue *queue)
 {
 	spin_lock_irq(&queue->lock);
+	/* Before the QP stops: irdma and erdma are slow to flush what comes afterwards. */
 	if (queue->qp && queue->unsignalled)
-		queue_post_drain(queue);
+		queue_post_empty_write(queue);
 	kdapl_queue_set_qp(queue, NULL);
 	WRITE_ONCE(queue->retry, false);
 	spin_unlock_irq(&queue->lock);

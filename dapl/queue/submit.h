@@ -9,7 +9,7 @@ void kdapl_submit_exit(void);
 void kdapl_queue_submit(struct kdapl_queue *queue);
 void kdapl_queue_submit_failed(struct kdapl_queue *queue, int err) __cold;
 bool kdapl_queue_submit_deferred(struct kdapl_queue *queue);
-void kdapl_queue_post_as_drain(struct kdapl_queue *queue, struct ib_send_wr *wr);
+void kdapl_queue_post_drain(struct kdapl_queue *queue);
 void kdapl_queue_force_completion(struct kdapl_queue *queue);
 void kdapl_queue_start(struct kdapl_queue *queue, struct ib_qp *qp, u32 max_reads);
 void kdapl_queue_stop(struct kdapl_queue *queue);
@@ -27,20 +27,16 @@ static inline void kdapl_wqe_to_wr(struct kdapl_queue *queue, struct kdapl_wqe *
 
 	if (op == DAT_DTO_RECEIVE) {
 		wr->recv.wr_id = id;
-		wr->recv.sg_list = wqe->sge;
+		wr->recv.sg_list = nr_sges ? wqe->sge : &kdapl_no_sge;
 		wr->recv.num_sge = nr_sges;
 		return;
 	}
 	wr->send.wr_id = id;
-	wr->send.sg_list = wqe->sge;
+	wr->send.sg_list = nr_sges ? wqe->sge : &kdapl_no_sge;
 	wr->send.num_sge = nr_sges;
 	wr->send.send_flags = flags & KDAPL_SIGNALLED ? IB_SEND_SIGNALED : 0;
-	if (unlikely(flags & (KDAPL_SOLICITED | KDAPL_FENCE))) {
-		if (flags & KDAPL_SOLICITED)
-			wr->send.send_flags |= IB_SEND_SOLICITED;
-		if (flags & KDAPL_FENCE && !queue->soft_fence)
-			wr->send.send_flags |= IB_SEND_FENCE;
-	}
+	if (unlikely(flags & KDAPL_SOLICITED))
+		wr->send.send_flags |= IB_SEND_SOLICITED;
 
 	if (op == DAT_DTO_SEND) {
 		wr->send.opcode = flags & KDAPL_INVALIDATES ? IB_WR_SEND_WITH_INV : IB_WR_SEND;

@@ -53,8 +53,8 @@ static void default_attributes_work(struct kunit *test)
 	attr = &fx_ep_param(test, client->ep)->ep_attr;
 	KUNIT_EXPECT_EQ(test, attr->max_recv_dtos, 16);
 	KUNIT_EXPECT_EQ(test, attr->max_request_dtos, 16);
-	KUNIT_EXPECT_EQ(test, attr->max_recv_iov, 4);
-	KUNIT_EXPECT_EQ(test, attr->max_request_iov, 4);
+	KUNIT_EXPECT_EQ(test, attr->max_recv_iov, fx_segments(test));
+	KUNIT_EXPECT_EQ(test, attr->max_request_iov, fx_segments(test));
 	KUNIT_EXPECT_EQ(test, attr->max_rdma_read_in, 4);
 	KUNIT_EXPECT_EQ(test, attr->max_rdma_read_out, 4);
 	fx_connect(test, client, server);

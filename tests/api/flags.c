@@ -89,6 +89,33 @@ static void fence_waits_for_reads(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, fx_zeroed(after->data, 8));
 }
 
+/* Nobody polls the requests' EVD: the consumer waits only for the peer. */
+static void fenced_send_carries_what_was_read(struct kunit *test)
+{
+	const size_t size = SZ_128K;
+	struct fx_buf *source = fx_buf(test, size, FX_REMOTE), *copy = fx_buf(test, size, FX_LOCAL);
+	struct fx_buf *relay = fx_read_sink(test, size);
+	DAT_LMR_TRIPLET local = fx_local(relay, 0, size);
+	struct fx_pair *pair = fx_alloc(test, sizeof(*pair));
+	int round;
+
+	ASSERT_OK(test, dat_evd_kcreate_ex(fx(test)->ia, 8, DAT_UPCALL_DISABLE, NULL,
+					   DAT_EVD_DTO_FLAG, DAT_EVD_CONTEXT_POLLED,
+					   DAT_COMP_VECTOR_ANY, &pair->client.request_evd));
+	fx_end_init(test, &pair->client, NULL);
+	fx_end_init(test, &pair->server, NULL);
+	fx_connect(test, &pair->client, &pair->server);
+	for (round = 1; round <= 3; round++) {
+		fx_fill(source->data, size, round);
+		fx_sync_out(test, source);
+		ASSERT_OK(test, fx_recv(pair->server.ep, fx_local(copy, 0, size), round));
+		ASSERT_OK(test, fx_read(pair->client.ep, local, fx_remote(source, 0, size), 0));
+		ASSERT_OK(test, dat_ep_post_send(pair->client.ep, 1, &local, fx_cookie(1), FENCE));
+		fx_wait_ok(test, pair->server.recv_evd, round);
+		KUNIT_EXPECT_TRUE(test, fx_filled(copy->data, size, round));
+	}
+}
+
 static void unsignalled_events_notify_nobody(struct kunit *test)
 {
 	struct recorder *sent = recorder_new(test), *received = recorder_new(test);
@@ -218,6 +245,7 @@ static struct kunit_case flags_cases[] = {
 	KUNIT_CASE(suppressed_requests_give_their_slots_back),
 	KUNIT_CASE(finished_suppressed_send_is_not_flushed),
 	KUNIT_CASE(fence_waits_for_reads),
+	KUNIT_CASE(fenced_send_carries_what_was_read),
 	KUNIT_CASE(unsignalled_events_notify_nobody),
 	KUNIT_CASE(only_marked_messages_notify),
 	KUNIT_CASE(deferred_chain_is_released),

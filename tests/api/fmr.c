@@ -30,6 +30,7 @@ struct stage {
 	/* The pages, under the keys of the last registration */
 	struct fx_buf buf;
 	struct scatterlist sgl[PAGES];
+	struct scatterlist whole_pages[PAGES];
 	struct dat_mapping mapping;
 };
 
@@ -411,15 +412,26 @@ static void ep_freed_with_a_registration_under_way(struct kunit *test)
 	fx_expect_window(test, s->pair, map(test, s), &s->buf, 0);
 }
 
-/* Lists the stage's memory from byte 100 on, with @middle bytes in its second page. */
+/*
+ * Lists the stage's memory from byte 100 on, with @middle bytes in its second page. A bounce
+ * buffer would not keep those offsets, so the list names parts of pages that are mapped whole.
+ */
 static void map_list(struct kunit *test, struct stage *s, u32 middle)
 {
+	const u32 lengths[PAGES] = { PAGE_SIZE - 100, middle, 300 };
+	int i;
+
+	sg_init_table(s->whole_pages, PAGES);
 	sg_init_table(s->sgl, PAGES);
-	sg_set_page(&s->sgl[0], pfn_to_page(PHYS_PFN(s->pages[0])), PAGE_SIZE - 100, 100);
-	sg_set_page(&s->sgl[1], pfn_to_page(PHYS_PFN(s->pages[1])), middle, 0);
-	sg_set_page(&s->sgl[2], pfn_to_page(PHYS_PFN(s->pages[2])), 300, 0);
-	ASSERT_OK(test, dat_ia_map_sg(fx(test)->ia, s->sgl, PAGES, DMA_BIDIRECTIONAL, &s->mapping));
+	for (i = 0; i < PAGES; i++)
+		sg_set_page(&s->whole_pages[i], pfn_to_page(PHYS_PFN(s->pages[i])), PAGE_SIZE, 0);
+	ASSERT_OK(test, dat_ia_map_sg(fx(test)->ia, s->whole_pages, PAGES, DMA_BIDIRECTIONAL,
+				      &s->mapping));
 	KUNIT_ASSERT_EQ(test, s->mapping.nents, PAGES);
+	for (i = 0; i < PAGES; i++) {
+		sg_dma_address(&s->sgl[i]) = sg_dma_address(&s->whole_pages[i]) + (i ? 0 : 100);
+		sg_dma_len(&s->sgl[i]) = lengths[i];
+	}
 }
 
 static DAT_RETURN post_sg(struct fmr f, struct scatterlist *sgl, DAT_COUNT nents, u32 *offset,

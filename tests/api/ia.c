@@ -351,6 +351,7 @@ static void query_describes_the_provider(struct kunit *test)
 {
 	const DAT_PROVIDER_ATTR *provider = &fx(test)->provider_attr;
 	const DAT_IA_ATTR *attr = &fx(test)->ia_attr;
+	bool srq = !fx_is_odd("no_srq");
 	int i, j;
 
 	KUNIT_EXPECT_STREQ(test, &attr->adapter_name[0], fx_adapter);
@@ -358,8 +359,8 @@ static void query_describes_the_provider(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, attr->zb_supported && attr->reserved_lmr_supported);
 	KUNIT_EXPECT_TRUE(test, attr->max_eps > 0 && attr->max_evds > 0 &&
 			  attr->max_pzs > 0 && attr->max_lmrs > 0 &&
-			  attr->max_rmrs > 0 && attr->max_srqs > 0 &&
-			  attr->max_ep_per_srq > 0);
+			  attr->max_rmrs > 0);
+	KUNIT_EXPECT_EQ(test, attr->max_srqs > 0 && attr->max_ep_per_srq > 0, srq);
 	KUNIT_EXPECT_GE(test, attr->max_rdma_read_in,
 			attr->max_rdma_read_per_ep_in);
 	KUNIT_EXPECT_GE(test, attr->max_rdma_read_out,
@@ -372,8 +373,8 @@ static void query_describes_the_provider(struct kunit *test)
 	KUNIT_EXPECT_GE(test, provider->max_private_data_size, 56);
 	KUNIT_EXPECT_TRUE(test, provider->is_thread_safe &&
 			  provider->is_interrupt_safe &&
-			  provider->fmr_supported && provider->srq_supported &&
-			  provider->srq_watermarks_supported);
+			  provider->fmr_supported);
+	KUNIT_EXPECT_EQ(test, provider->srq_supported && provider->srq_watermarks_supported, srq);
 	KUNIT_EXPECT_FALSE(test, provider->supports_multipath ||
 			   provider->ha_supported);
 	KUNIT_EXPECT_EQ(test, provider->lmr_mem_types_supported,

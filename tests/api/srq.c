@@ -132,7 +132,7 @@ static void create_and_query(struct kunit *test)
 	KUNIT_EXPECT_PTR_EQ(test, param.pz_handle, fx(test)->pz);
 	KUNIT_EXPECT_EQ(test, param.srq_state, DAT_SRQ_STATE_OPERATIONAL);
 	KUNIT_EXPECT_EQ(test, param.max_recv_dtos, DEPTH);
-	KUNIT_EXPECT_EQ(test, param.max_recv_iov, FX_SEGMENTS);
+	KUNIT_EXPECT_EQ(test, param.max_recv_iov, fx_segments(test));
 	KUNIT_EXPECT_EQ(test, param.low_watermark, 0);
 	KUNIT_EXPECT_EQ(test, param.available_dto_count, 3);
 	KUNIT_EXPECT_EQ(test, param.outstanding_dto_count, 3);

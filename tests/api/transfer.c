@@ -123,6 +123,7 @@ static void segments_are_taken_in_order(struct kunit *test)
 	struct fx_end *client = &pair->client, *server = &pair->server;
 	DAT_LMR_TRIPLET iov[4];
 
+	fx_need_segments(test, 4);
 	fx_fill(whole->data, 100, 1);
 	scatter(iov, pieces);
 	ASSERT_OK(test, dat_ep_post_recv(server->ep, 4, iov, fx_cookie(1), 0));

@@ -438,6 +438,8 @@ static void private_listener(struct kunit *test)
 	struct scene *scene;
 	struct fx_buf *buf;
 
+	if (!fx(test)->iwarp)
+		kunit_skip(test, "only iWARP needs a listener to register memory");
 	intruder->test = test;
 	strict_before_next_qp(intrude, intruder);
 	buf = fx_register(test, fx(test)->pz, arena + REGION_OFFSET, REGION_SIZE,

@@ -134,6 +134,16 @@ static void psp_comes_after_a_stranger(struct kunit *test)
 	expect_heard_by(test, fx_address6, qual, psp);
 }
 
+static void strangers_wildcard_has_the_port(struct kunit *test)
+{
+	DAT_EVD_HANDLE evd = fx_evd(test, 1, DAT_EVD_CR_FLAG);
+	DAT_CONN_QUAL qual = fx_unused_qual();
+	DAT_PSP_HANDLE psp;
+
+	KUNIT_ASSERT_EQ(test, stranger_bind(test, "0.0.0.0", qual), 0);
+	EXPECT_RET(test, dat_psp_create(fx(test)->ia, qual, evd, 0, &psp), FAILS(CONN_QUAL_IN_USE));
+}
+
 static struct sockaddr *link_local_on(struct kunit *test, const char *netdev, u16 port)
 {
 	struct sockaddr_in6 *address = (struct sockaddr_in6 *)fx_ip(test, LINK_LOCAL, port);
@@ -180,14 +190,35 @@ static void iwarp_adapter_joins_the_port(struct kunit *test)
 	ASSERT_OK(test, dat_ia_open("other0", 1, &async_evd, &ia));
 	fx_close_at_exit(test, ia);
 	ASSERT_OK(test, dat_evd_kcreate(ia, 1, DAT_UPCALL_DISABLE, NULL, DAT_EVD_CR_FLAG, &evd));
-	/* The others get ids of their own now, though one's address is away for the moment. */
-	SHELL(test, "exec ip address delete " ALIAS "/24 dev net0");
+	/* The others get ids of their own now, though two addresses are away for the moment. */
+	SHELL(test, "ip address delete " ALIAS "/24 dev net0; ip address delete %s/64 dev net0",
+	      fx_address6);
 	EXPECT_OK(test, dat_psp_create(ia, psp->qual, evd, 0, &other));
-	SHELL(test, "exec ip address add " ALIAS "/24 dev net0");
+	SHELL(test, "ip address add " ALIAS "/24 dev net0; ip address add %s/64 dev net0 nodad",
+	      fx_address6);
 	FX_AWAIT(test, count_ids(psp->qual) == 3);
 	expect_heard_by(test, ALIAS, psp->qual, alias);
 	expect_heard_by(test, IPV4, psp->qual, psp);
 	expect_heard_by(test, fx_address6, psp->qual, psp);
+}
+
+/* An id that stayed bound there would hold up that device's removal until the PSP's free. */
+static void second_address_has_moved_to_another_device(struct kunit *test)
+{
+	DAT_CONN_QUAL qual = fx_unused_qual();
+	struct fx_listener *psp;
+
+	KUNIT_ASSERT_EQ(test, stranger_bind(test, ALIAS, qual), 0);
+	SHELL(test, "ip link add net2 up type dummy; rdma link add other2 type rxe netdev net2\n"
+	      "ip address delete %s/64 dev net0; ip address add %s/64 dev net2 nodad",
+	      fx_address6, fx_address6);
+	fx_settle();
+	psp = listen_on(test, NULL, qual);
+	KUNIT_EXPECT_EQ(test, inject_shell_number("rdma resource show cm_id link other2 | wc -l"), 0);
+	expect_heard_by(test, IPV4, qual, psp);
+	EXPECT_OK(test, dat_psp_free(psp->psp));
+	SHELL(test, "rdma link delete other2; ip link delete net2\n"
+	      "ip address add %s/64 dev net0 nodad", fx_address6);
 }
 
 static int ports_init(struct kunit *test)
@@ -225,7 +256,9 @@ static struct kunit_case ports_cases[] = {
 	KUNIT_CASE(csps_share_one_id),
 	KUNIT_CASE(lone_csp_leaves_other_addresses_alone),
 	KUNIT_CASE(psp_comes_after_a_stranger),
+	KUNIT_CASE(strangers_wildcard_has_the_port),
 	KUNIT_CASE(links_keep_their_local_addresses_apart),
+	KUNIT_CASE(second_address_has_moved_to_another_device),
 	KUNIT_CASE(iwarp_adapter_joins_the_port),
 	{}
 };

@@ -16,7 +16,7 @@ from .stall import STALL_MODULE, stalled_provider
 
 FIXTURE = "kdapl_fixture"
 FAULT_FIXTURE = "kdapl_fault_fixture"
-FIXTURE_PARAMETERS = {"adapter", "address6", "thorough"}
+FIXTURE_PARAMETERS = {"adapter", "address6", "thorough", "oddities"}
 # On siw its listeners.c can draw the excused report that turns lockdep off.
 LAST_FOLDER = "tests/faults/teardown"
 

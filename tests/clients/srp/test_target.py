@@ -5,7 +5,6 @@ import re
 
 from harness import guest_test, step
 from harness.link import prepare_link
-from lib.strict import layer
 
 from . import disk, rig, setups
 from .faults import FAULTS
@@ -179,18 +178,3 @@ def sanitized(guest, peer):
     check_removal(guest, target)
     rig.load(guest)
     setups.unplug(guest, target)
-
-
-@guest_test(kernels=["plain"], devices=["rxe"], peer="plain", cmdline=layer.CMDLINE,
-            build=["clients/srp", "tests/lib"], guest_packages=RIG["guest_packages"])
-def bounced(guest, peer):
-    prepare_link(guest, peer)
-    target = Target(peer)
-    guest.adapter = layer.cover(guest, lose_offsets=1)
-    rig.load(guest)
-    host = add(guest, words(target.dest))
-    with step("fio verifies all sizes and alignments through bounce buffers"):
-        mark = guest.mark()
-        disk.fio(host, target)
-        assert not rig.logged(guest.log(mark))
-    host.delete()

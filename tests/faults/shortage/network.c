@@ -65,9 +65,16 @@ static void addresses_are_taken_away(struct kunit *test)
 	SHELL(test, "exec ip address flush dev " NETDEV);
 	EXPECT_RET(test, open_and_close(), BAD_ADDRESS(UNREACHABLE));
 	expect_no_listener(test, fx_evd(test, 1, DAT_EVD_CR_FLAG), BAD_ADDRESS(UNREACHABLE));
-	EXPECT_RET(test, register_with_a_key(test), NO_RESOURCE(MEMORY_REGION));
+	EXPECT_RET(test, register_with_a_key(test),
+		   fx(test)->iwarp ? NO_RESOURCE(MEMORY_REGION) : DAT_SUCCESS);
 	ASSERT_OK(test, fx_dial(test, end->ep, fx_unused_qual()));
 	fx_wait(test, end->connect_evd, DAT_CONNECTION_EVENT_UNREACHABLE);
+}
+
+static void registration_outlasts_the_first_address(struct kunit *test)
+{
+	SHELL(test, "exec ip -4 address flush dev " NETDEV);
+	EXPECT_OK(test, register_with_a_key(test));
 }
 
 static void ipv6_alone_is_enough(struct kunit *test)
@@ -268,6 +275,7 @@ static void restore_network(struct kunit *test)
 
 static struct kunit_case network_cases[] = {
 	KUNIT_CASE(addresses_are_taken_away),
+	KUNIT_CASE(registration_outlasts_the_first_address),
 	KUNIT_CASE(ipv6_alone_is_enough),
 	KUNIT_CASE(no_port_is_free),
 	KUNIT_CASE(neighbour_is_silent),

@@ -2,11 +2,9 @@
 /* The CQs behind an EVD: how they grow, and when one cannot be had or fails. */
 #include "common.h"
 
-#define SMALL_CQ	256
-
-/* The most queues that a CQ serves, and the entries that a shallow one is allotted */
-#define CQ_QUEUES	4096
-#define QUEUE_ENTRIES	8
+#define SMALL_CQ	(2 * FX_DEPTH)
+/* The largest that is made for growth alone */
+#define LARGE_CQ	16383
 
 static struct fx_pair *pair_on(struct kunit *test, const struct fx_end *evds,
 			       struct fx_listener *listener, const DAT_EP_ATTR *attr)
@@ -50,26 +48,44 @@ static void no_cq_fails_only_the_attempt(struct kunit *test)
 	fx_exchange(test, client, server);
 }
 
-static void cqs_stay_within_what_their_queues_can_use(struct kunit *test)
+static void expect_cqs_in_proportion(struct kunit *test, int eps, int depth)
 {
+	const int each = 2 * depth + 2;
+	struct fx_listener *listener = fx_listen(test);
 	DAT_EP_ATTR *attr = fx_ep_attr(test);
-	struct fx_listener *listener;
 	struct fx_end evds = {};
-	int queues;
+	int made;
 
-	only_in_soak(test);
-	if (!fx(test)->iwarp)
-		kunit_skip(test, "rxe has no CQ that is too large");
-	listener = fx_listen(test);
 	evds.recv_evd = fx_evd(test, 8, ALL_STREAMS);
 	evds.request_evd = evds.recv_evd;
 	evds.connect_evd = evds.recv_evd;
-	attr->max_recv_dtos = 1;
-	attr->max_request_dtos = 1;
+	attr->max_recv_dtos = depth;
+	attr->max_request_dtos = depth;
+	attr->max_recv_iov = 1;
+	attr->max_request_iov = 1;
+	attr->max_rdma_read_iov = 1;
+	attr->max_rdma_write_iov = 1;
 	strict_largest_cq();
-	for (queues = 0; queues < CQ_QUEUES * 3 / 4; queues += 4)
+	for (made = 2; made <= eps; made += 2) {
 		pair_on(test, &evds, listener, attr);
-	KUNIT_EXPECT_EQ(test, strict_largest_cq(), CQ_QUEUES * QUEUE_ENTRIES);
+		KUNIT_ASSERT_LE(test, strict_cq_entries(), made * each * 9 / 8 + 2 * LARGE_CQ);
+		if (made % 1000 == 0)
+			kunit_info(test, "%d EPs: %u entries", made, strict_cq_entries());
+	}
+	KUNIT_EXPECT_EQ(test, strict_largest_cq(), LARGE_CQ);
+}
+
+static void cqs_stay_in_proportion(struct kunit *test)
+{
+	expect_cqs_in_proportion(test, 40, 1000);
+}
+
+static void cqs_stay_in_proportion_to_20000_eps(struct kunit *test)
+{
+	only_in_soak(test);
+	if (fx(test)->iwarp)
+		kunit_skip(test, "siw would need 20,000 sockets, and show no more than rxe");
+	expect_cqs_in_proportion(test, 20000, 16);
 }
 
 static void async_evd_outlives_a_failed_cq(struct kunit *test)
@@ -100,7 +116,8 @@ static void async_evd_outlives_a_failed_cq(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(smaller_cq_is_tried),
 	KUNIT_CASE(no_cq_fails_only_the_attempt),
-	KUNIT_CASE(cqs_stay_within_what_their_queues_can_use),
+	KUNIT_CASE(cqs_stay_in_proportion),
+	KUNIT_CASE(cqs_stay_in_proportion_to_20000_eps),
 	KUNIT_CASE(async_evd_outlives_a_failed_cq),
 	{}
 };

@@ -4,6 +4,6 @@
 from harness import guest_test, run_kunit
 
 
-@guest_test(kernels=["plain"], build=["tests/faults/teardown"])
+@guest_test(kernels=["plain"], build=["tests/faults/teardown"], memory_mib=4096)
 def thorough(guest):
     assert run_kunit(guest, "kdapl_promises_test", silence=600, adapter=guest.adapter, thorough=1)

@@ -37,6 +37,13 @@ struct strict_cq {
 };
 
 static unsigned int size_limit, largest;
+static atomic_t entries_in_all;
+
+unsigned int strict_cq_entries(void)
+{
+	return atomic_read(&entries_in_all);
+}
+EXPORT_SYMBOL_GPL(strict_cq_entries);
 
 void strict_limit_cqs(unsigned int entries)
 {
@@ -119,6 +126,8 @@ static int strict_arm(struct ib_cq *cq, enum ib_cq_notify_flags flags)
 		return -EIO;
 	}
 
+	if (flags != IB_CQ_SOLICITED && layer_has(STRICT_ARMS_FOR_ALL))
+		flags = (flags & ~IB_CQ_SOLICITED) | IB_CQ_NEXT_COMP;
 	set_bit(CQ_ARMED, &scq->state);
 	missed = layer_driver->req_notify_cq(cq, flags);
 	if (!(flags & IB_CQ_REPORT_MISSED_EVENTS))
@@ -182,6 +191,8 @@ static int strict_poll(struct ib_cq *cq, int room, struct ib_wc *wc)
 		if (wc[i].status != IB_WC_SUCCESS)
 			scramble(&wc[i]);
 	}
+	if (count < room && layer_fault_due(STRICT_ZERO_ID))
+		wc[count++] = (struct ib_wc) { .status = IB_WC_WR_FLUSH_ERR };
 	spin_unlock_irqrestore(&scq->lock, flags);
 	return count;
 }
@@ -189,10 +200,13 @@ static int strict_poll(struct ib_cq *cq, int room, struct ib_wc *wc)
 static void spare_unless(struct strict_cq *scq, struct ib_wc *wc,
 			 struct ib_qp *doomed, unsigned int *kept)
 {
-	if (wc->qp == doomed)
+	if (wc->qp == doomed) {
 		layer_count(STRICT_COMPLETIONS_PURGED);
-	else if (!WARN_ONCE(*kept == scq->cq->cqe, "a CQ overflowed"))
+		if (layer_has(STRICT_POINTS_TO_QP))
+			layer_offence("a completion outlasts its QP");
+	} else if (!WARN_ONCE(*kept == scq->cq->cqe, "a CQ overflowed")) {
 		scq->spared[(*kept)++] = *wc;
+	}
 }
 
 /* Drops the completions of @qp, and keeps the others in order. */
@@ -220,7 +234,7 @@ static int strict_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr
 			    void *user)
 {
 	struct strict_cq *scq = to_strict(cq);
-	unsigned int limit = READ_ONCE(size_limit);
+	unsigned int limit = READ_ONCE(size_limit) ?: layer_profile()->cq_entries;
 	int err;
 
 	if (attr->cqe > READ_ONCE(largest))
@@ -242,6 +256,7 @@ static int strict_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr
 	hrtimer_setup(&scq->interrupt, interrupt, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	scq->callback = cq->comp_handler;
 	scq->cq = cq;
+	atomic_add(cq->cqe, &entries_in_all);
 	cq->comp_handler = driver_notified;
 	return 0;
 }
@@ -255,6 +270,7 @@ static int strict_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 	err = layer_driver->destroy_cq(cq, udata);
 	if (!err && scq->cq) {
 		hrtimer_cancel(&scq->interrupt);
+		atomic_sub(cq->cqe, &entries_in_all);
 		kvfree(scq->spared);
 	}
 	return err;

@@ -26,15 +26,14 @@ static const char * const counter_names[] = {
 	[STRICT_CQ_ERRORS] = "cq_errors",
 	[STRICT_QUEUES_OVERRUN] = "queues_overrun",
 	[STRICT_SINKS_REFUSED] = "sinks_refused",
+	[STRICT_OFFENCES] = "offences",
 };
 
 static unsigned int key_pages;
 module_param(key_pages, uint, 0444);
 MODULE_PARM_DESC(key_pages, "Most pages under one key; by default the driver's");
 
-static bool lose_offsets;
-module_param(lose_offsets, bool, 0444);
-MODULE_PARM_DESC(lose_offsets, "Bounce to any offset in the page, as real adapters do");
+static unsigned int posing_as;
 
 static atomic_t counters[STRICT_NUM_COUNTERS];
 static struct dentry *counter_folder;
@@ -52,6 +51,19 @@ void layer_count(enum strict_counter counter)
 {
 	atomic_inc(&counters[counter]);
 }
+
+int layer_offence(const char *what)
+{
+	pr_info_ratelimited(KBUILD_MODNAME ": offence: %s\n", what);
+	layer_count(STRICT_OFFENCES);
+	return -EINVAL;
+}
+
+void strict_pose_as(unsigned int id)
+{
+	WRITE_ONCE(posing_as, id);
+}
+EXPORT_SYMBOL_GPL(strict_pose_as);
 
 unsigned int strict_counter(enum strict_counter counter)
 {
@@ -103,9 +115,9 @@ bool layer_fault_due(enum strict_fault fault)
 static int take_over(struct device *dev)
 {
 	struct ib_device *device = container_of(dev, struct ib_device, dev);
-	bool bounce = strstarts(dev_name(dev), "strict");
+	bool dma = strstarts(dev_name(dev), "strict");
 
-	if (!bounce && !strstarts(dev_name(dev), "faulty"))
+	if (!dma && !strstarts(dev_name(dev), "faulty"))
 		return 0;
 
 	kfree(layer_driver);
@@ -117,15 +129,28 @@ static int take_over(struct device *dev)
 	layer_cq_ops(device);
 	layer_qp_ops(device);
 	layer_memory_ops(device);
+	layer_iwarp_ops(device);
 	if (key_pages)
 		device->attrs.max_fast_reg_page_list_len = key_pages;
-	if (bounce)
+	layer_profile_attach(device);
+	if (posing_as)
+		device->ops.driver_id = posing_as;
+	if (dma)
 		device->dma_device = &dma_engine->dev;
 	return 0;
 }
 
+static void let_go(struct device *dev)
+{
+	if (!strcmp(dev_name(dev), taken_name))
+		layer_profile_attach(NULL);
+}
+
 /* Linux 6.1 passes a second argument, which is not needed. */
-static struct class_interface watcher = { .add_dev = (void *)take_over };
+static struct class_interface watcher = {
+	.add_dev = (void *)take_over,
+	.remove_dev = (void *)let_go,
+};
 
 /* ib_core does not export its class, but any device points to it. */
 static int learn_class(struct ib_device *device)
@@ -152,9 +177,6 @@ static int make_dma_engine(void)
 		return PTR_ERR(dma_engine);
 
 	dma_set_max_seg_size(&dma_engine->dev, UINT_MAX);
-	/* The API suites register lists of pages, whose offsets must survive. */
-	if (!lose_offsets)
-		dma_set_min_align_mask(&dma_engine->dev, PAGE_SIZE - 1);
 	return 0;
 }
 

@@ -13,6 +13,34 @@
  */
 extern const struct ib_device_ops *layer_driver;
 
+/* Zero stands for the limit of rxe or siw, which a profile can only lower. */
+struct layer_profile {
+	const char *name;
+	unsigned int habits;
+	u32 send_segments;
+	u32 recv_segments;
+	u32 read_segments;
+	u32 srq_segments;
+	u32 max_wrs;
+	u32 read_depth;
+	/* What ib_alloc_mr() takes, and what the device says that it does */
+	u32 key_pages;
+	u32 claimed_key_pages;
+	u64 page_sizes;
+	/* The most entries that fit one allocation */
+	u32 cq_entries;
+	bool no_srq;
+	bool no_atomics;
+};
+
+const struct layer_profile *layer_profile(void);
+bool layer_has(enum strict_habit habit);
+void layer_profile_attach(struct ib_device *device);
+void layer_iwarp_ops(struct ib_device *device);
+bool layer_iwarp_is_connecting(struct ib_qp *qp);
+
+/* Counts and logs it, and returns -EINVAL. */
+int layer_offence(const char *what);
 void layer_count(enum strict_counter counter);
 bool layer_fault_due(enum strict_fault fault);
 
@@ -22,12 +50,15 @@ void layer_cq_notify_now(struct ib_cq *cq);
 void layer_cq_purge(struct ib_cq *cq, struct ib_qp *qp);
 
 void layer_qp_ops(struct ib_device *device);
+void layer_offer_srqs(struct ib_device *device, bool offer);
 void layer_qp_polled(struct ib_wc *wc);
 
 void layer_memory_ops(struct ib_device *device);
+u32 layer_entries_per_page(void);
 void layer_translate(struct ib_pd *pd, struct ib_sge *to,
 		     const struct ib_sge *from, int count);
-void layer_registered(const struct ib_reg_wr *wr);
+int layer_register(struct ib_reg_wr *wr);
+int layer_invalidate(u32 key);
 void layer_check_sink(struct ib_pd *pd, struct ib_sge *sink);
 
 #endif /* KDAPL_TEST_STRICT_LAYER_H */

@@ -17,7 +17,10 @@
 static DEFINE_SPINLOCK(region_lock);
 static struct scatterlist region[MAX_REGION_SEGMENTS];
 
-/* The rights with which each MR was last registered. */
+/* For each MR: its entries, and the rights with which it was last registered */
+#define RIGHTS			GENMASK(7, 0)
+#define REGISTERED		BIT(8)
+#define ENTRIES_SHIFT		9
 static DEFINE_XARRAY_FLAGS(rights, XA_FLAGS_LOCK_IRQ);
 
 static u64 to_driver(u64 bus_address)
@@ -40,6 +43,44 @@ void layer_translate(struct ib_pd *pd, struct ib_sge *to,
 	}
 }
 
+/* The largest page of the profile that is within the kernel's */
+static u32 profile_page_size(void)
+{
+	u32 sizes = layer_profile()->page_sizes & GENMASK(PAGE_SHIFT, 9);
+
+	return sizes ? rounddown_pow_of_two(sizes) : PAGE_SIZE;
+}
+
+u32 layer_entries_per_page(void)
+{
+	return PAGE_SIZE / profile_page_size();
+}
+
+static unsigned long mr_state(u32 key)
+{
+	return xa_to_value(xa_load(&rights, KEY_INDEX(key)));
+}
+
+/* A real device would map the wrong memory, and say nothing. */
+static int check_page_list(struct ib_mr *mr, struct scatterlist *sgl, int nents)
+{
+	u32 size = profile_page_size(), entries = 0;
+	struct scatterlist *sg;
+	int i;
+
+	if (size == PAGE_SIZE && mr->page_size == size)
+		return 0;
+	if (mr->page_size != size)
+		return layer_offence("an MR has a page size that the device lacks");
+	for_each_sg(sgl, sg, nents, i)
+		entries += DIV_ROUND_UP((sg_dma_address(sg) & (size - 1)) + sg_dma_len(sg), size);
+	if (entries > mr_state(mr->lkey) >> ENTRIES_SHIFT)
+		return layer_offence("an MR has too few entries");
+	/* rxe and siw are right only with the kernel's pages. */
+	mr->page_size = PAGE_SIZE;
+	return 0;
+}
+
 static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *sgl, int nents,
 			    unsigned int *offset)
 {
@@ -47,6 +88,8 @@ static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *sgl, int nents
 	unsigned long flags;
 	int i, mapped;
 
+	if (check_page_list(mr, sgl, nents))
+		return -EINVAL;
 	if (!mr->device->dma_device || nents <= 0)
 		return layer_driver->map_mr_sg(mr, sgl, nents, offset);
 
@@ -65,15 +108,29 @@ static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *sgl, int nents
 	return mapped;
 }
 
-void layer_registered(const struct ib_reg_wr *wr)
+int layer_register(struct ib_reg_wr *wr)
 {
-	unsigned long flags;
+	unsigned long state = mr_state(wr->key), flags;
+
+	if (wr->access & IB_ACCESS_REMOTE_ATOMIC && layer_has(STRICT_REFUSES_ATOMIC_KEYS))
+		return -EINVAL;
+	if (layer_has(STRICT_KEEPS_ATOMIC_RIGHT))
+		wr->access |= state & IB_ACCESS_REMOTE_ATOMIC;
 
 	/* The entry exists, so this allocates nothing. */
 	xa_lock_irqsave(&rights, flags);
-	__xa_store(&rights, KEY_INDEX(wr->key), xa_mk_value(wr->access),
-		   GFP_ATOMIC);
+	__xa_store(&rights, KEY_INDEX(wr->key),
+		   xa_mk_value((state & ~RIGHTS) | REGISTERED | (wr->access & RIGHTS)), GFP_ATOMIC);
 	xa_unlock_irqrestore(&rights, flags);
+	return 0;
+}
+
+/* No consumer in the kernel's tree shows what firmware makes of this. */
+int layer_invalidate(u32 key)
+{
+	if (xa_load(&rights, KEY_INDEX(key)) && !(mr_state(key) & REGISTERED))
+		return layer_offence("an MR that was never registered is invalidated");
+	return 0;
 }
 
 /* The response to a Read is a tagged write, which siw does not check as one. */
@@ -95,12 +152,15 @@ void layer_check_sink(struct ib_pd *pd, struct ib_sge *sink)
 static struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 				     u32 pages)
 {
-	struct ib_mr *mr = layer_driver->alloc_mr(pd, type, pages);
+	struct ib_mr *mr;
 
+	if (pages > (layer_profile()->key_pages ?: U32_MAX))
+		return ERR_PTR(-EINVAL);
+	mr = layer_driver->alloc_mr(pd, type, DIV_ROUND_UP(pages, layer_entries_per_page()));
 	if (IS_ERR(mr))
 		return mr;
-	if (xa_is_err(xa_store_irq(&rights, KEY_INDEX(mr->lkey), xa_mk_value(0),
-				   GFP_KERNEL))) {
+	if (xa_is_err(xa_store_irq(&rights, KEY_INDEX(mr->lkey),
+				   xa_mk_value((unsigned long)pages << ENTRIES_SHIFT), GFP_KERNEL))) {
 		/* The driver expects what ib_alloc_mr() would have filled in. */
 		mr->device = pd->device;
 		mr->pd = pd;

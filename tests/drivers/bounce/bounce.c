@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Where a sync is a copy, that of a large transfer must not keep interrupts off. */
+/* Bounce buffers: a sync is a copy, which takes long, and the offset in the page is lost. */
 #include <linux/dma-direction.h>
 #include <linux/irq_work.h>
 #include <linux/module.h>
+#include <linux/scatterlist.h>
 #include <linux/sizes.h>
 #include <linux/tracepoint.h>
 
@@ -132,7 +133,39 @@ static void large_sync_by_the_consumer(struct kunit *test)
 	expect_short_stretches(test);
 }
 
+static void rmr_binds_to_unaligned_local_memory(struct kunit *test)
+{
+	struct fx_buf *buf = fx_register(test, fx(test)->pz, fx_pages(test, 1) + 700, 1000, FX_LOCAL);
+	DAT_RMR_TRIPLET window = fx_remote(buf, 10, 900);
+	DAT_LMR_TRIPLET part = fx_local(buf, 10, 900);
+	struct fx_pair *pair = fx_pair(test, NULL);
+	DAT_RMR_HANDLE rmr;
+
+	ASSERT_OK(test, dat_rmr_create(fx(test)->pz, &rmr));
+	ASSERT_OK(test, dat_rmr_bind(rmr, buf->lmr, &part, FX_REMOTE, DAT_VA_TYPE_VA,
+				     pair->server.ep, fx_cookie(1), 0, &window.rmr_context));
+	fx_wait(test, pair->server.request_evd, DAT_RMR_BIND_COMPLETION_EVENT);
+	fx_expect_window(test, pair, window, buf, 10);
+}
+
+static void list_that_starts_inside_a_page_gets_a_key(struct kunit *test)
+{
+	struct scatterlist *list = fx_alloc(test, 2 * sizeof(*list));
+	struct fx_buf buf = { .data = fx_pages(test, 2) + 700, .size = PAGE_SIZE };
+	DAT_REGION_DESCRIPTION region = { .for_platform = list };
+
+	sg_init_table(list, 2);
+	sg_set_buf(list, buf.data, PAGE_SIZE - 700);
+	sg_set_buf(list + 1, buf.data + PAGE_SIZE - 700, 700);
+	ASSERT_OK(test, dat_lmr_kcreate(fx(test)->ia, DAT_MEM_TYPE_PLATFORM, region, 2,
+					fx(test)->pz, FX_REMOTE, DAT_VA_TYPE_VA, 0, &buf.lmr,
+					&buf.lmr_context, &buf.rmr_context, NULL, &buf.address));
+	fx_expect_window(test, fx_pair(test, NULL), fx_remote(&buf, 0, buf.size), &buf, 0);
+}
+
 static struct kunit_case cases[] = {
+	KUNIT_CASE(rmr_binds_to_unaligned_local_memory),
+	KUNIT_CASE(list_that_starts_inside_a_page_gets_a_key),
 	KUNIT_CASE(large_message),
 	KUNIT_CASE(large_read),
 	KUNIT_CASE(large_sync_by_the_consumer),
