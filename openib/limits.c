@@ -13,11 +13,8 @@
 #define WQE_SEGMENT_SIZE	16
 #define WQE_BLOCK_SIZE		64
 #define WQE_NOMINAL_SIZE	256
-#define WQE_NOMINAL_SEGMENTS	7
 /* Linux 6.1 counts blocks instead, and so offers four times this. */
 #define MAX_NOMINAL_WQES	8192
-/* What the header takes beyond the two segments that max_send_sge allows for it */
-#define WQE_LOST_SEGMENTS	7
 
 /* 0 if the device has none that suits. Drivers encode a size that they lack as some other. */
 u32 kdapl_mr_page_size(const struct ib_device *device)
@@ -50,9 +47,12 @@ bool kdapl_hca_send_queue_fits(const struct kdapl_hca *hca, u32 depth, u32 segme
 static int hca_max_segments(const struct kdapl_hca *hca)
 {
 	int send = hca->device->attrs.max_send_sge, receive = hca->device->attrs.max_recv_sge;
+	/* max_send_sge allows for a header of only two segments. */
+	int largest = max(ALIGN_DOWN((send + 2) * WQE_SEGMENT_SIZE, WQE_BLOCK_SIZE),
+			  WQE_NOMINAL_SIZE);
 
 	if (hca->quirks & KDAPL_LARGE_WQES)
-		send = max(send - WQE_LOST_SEGMENTS, min(send, WQE_NOMINAL_SEGMENTS));
+		send = min(send, (largest - WQE_HEADER_SIZE) / WQE_SEGMENT_SIZE);
 	return min3(send, receive, KDAPL_MAX_SEGMENTS);
 }
 

@@ -13,6 +13,8 @@
 #define NEW		(2 << 20)
 /* Not the start of a page, nor a multiple of one */
 #define ODD		1003
+/* Longer than an address and a route may take to resolve */
+#define REQUEST_MS	5000
 /* For what must not happen */
 #define QUIET_MS	300
 /* A teardown that takes longer has waited in vain for the device. */
@@ -100,12 +102,17 @@ static void dial(struct run *run, u64 port, u32 length)
 	});
 }
 
-static void dial_and_answer(struct run *run, enum step_op answer, u32 length)
+static void dial_and_answer(struct run *run, enum step_op op, u32 length)
 {
+	struct step answer = { op, .length = length, .value = REQUEST_MS, .address = run->cookie };
+
 	dial(run, run_do(run, run->b, (struct step){ STEP_LISTEN }).value, length);
-	run_do(run, run->b, (struct step){
-		answer, .length = length, .value = PATIENCE_MS, .address = run->cookie,
-	});
+	answer = run_try(run, run->b, answer);
+	/* If no request has come, the caller knows why. */
+	if (answer.result == -ETIMEDOUT)
+		await_connection(run, run->a, DAT_CONNECTION_EVENT_ESTABLISHED, length);
+	if (answer.result)
+		run_fail(run, "callee: answer: error %lld", answer.result);
 }
 
 static void connect_with(struct run *run, u32 length)
@@ -272,8 +279,9 @@ static void check_segments(struct run *run)
 {
 	struct step many = { STEP_POST, .length = CHUNK, .segments = U8_MAX };
 
-	start(run);
+	open_both(run, SIDE_LARGE, SIDE_LARGE);
 	lacks(run, CAP_SEGMENTS);
+	connect(run);
 	many.what = DAT_DTO_RECEIVE;
 	run_do(run, run->b, many);
 	many.what = DAT_DTO_SEND;

@@ -125,7 +125,8 @@ static s64 side_open(struct side *side, struct step *step)
 	ret = dat_ia_open(side->adapter, 0, &no_async_evd, &side->ia) ?:
 	      dat_ia_query(side->ia, NULL, DAT_IA_FIELD_ALL, &side->attr, 0, NULL) ?:
 	      dat_ia_query_limits(side->ia, &limits);
-	side->max_segments = min(side->attr.max_iov_segments_per_dto, MAX_SEGMENTS);
+	side->max_segments = min(side->attr.max_iov_segments_per_dto,
+				 step->flags & SIDE_LARGE ? MAX_SEGMENTS : 1);
 	ret = ret ?: dat_pz_create(side->ia, &side->pz) ?:
 	      dat_ia_map_page(side->ia, virt_to_page(side->buffer), 0, BUFFER_SIZE,
 			      DMA_BIDIRECTIONAL, &side->mapping) ?:
@@ -137,7 +138,7 @@ static s64 side_open(struct side *side, struct step *step)
 		return ret;
 	}
 	step->flags = limits.capabilities | (side->attr.max_srqs ? CAP_SRQ : 0) |
-		      (side->max_segments > 1 ? CAP_SEGMENTS : 0);
+		      (side->attr.max_iov_segments_per_dto > 1 ? CAP_SEGMENTS : 0);
 	step->length = min3(limits.max_connect_data, limits.max_accept_data,
 			    limits.max_reject_data);
 	return 0;

@@ -422,7 +422,8 @@ DAT_RETURN dat_ib_post_rdma_write_immed(DAT_EP_HANDLE ep, DAT_COUNT num_segments
  * @add: the addend
  * @result: 8 local bytes that receive the old value
  * @cookie: comes back in the %DAT_IB_DTO_FETCH_ADD event
- * @remote: 8 aligned bytes, with both remote read and remote write rights
+ * @remote: 8 aligned bytes, with both remote read and remote write rights; some
+ *	adapters grant atomics only to keys from dat_lmr_kcreate(), or to none
  * @flags: completion flags
  *
  * Context: Any context, also upcalls and with interrupts off.
@@ -442,7 +443,8 @@ DAT_RETURN dat_ib_post_fetch_and_add(DAT_EP_HANDLE ep, DAT_UINT64 add,
  * @swap: the value to store
  * @result: 8 local bytes that receive the old value
  * @cookie: comes back in the %DAT_IB_DTO_CMP_SWAP event
- * @remote: 8 aligned bytes, with both remote read and remote write rights
+ * @remote: 8 aligned bytes, with both remote read and remote write rights; some
+ *	adapters grant atomics only to keys from dat_lmr_kcreate(), or to none
  * @flags: completion flags
  *
  * Context: Any context, also upcalls and with interrupts off.
@@ -461,6 +463,7 @@ DAT_RETURN dat_ib_post_cmp_and_swap(DAT_EP_HANDLE ep, DAT_UINT64 compare,
  * The retry counts run from 0 to 7 and default to 7, which for RNR means for
  * ever. On siw, a retry count below 7 ends the connection when data has been
  * unacknowledged for one second more than the count. Otherwise iWARP ignores them.
+ * The RNR count is for the peer's Sends, when they find no receive here.
  *
  * The type of service runs from 0 to 255.
  *
@@ -479,7 +482,8 @@ DAT_RETURN dat_ib_post_cmp_and_swap(DAT_EP_HANDLE ep, DAT_UINT64 compare,
  *
  * For %DAT_ASYNC_ERROR_IA_CATASTROPHIC, -ENODEV means that the device is gone
  * for good and the adapter must be opened anew; -ENETDOWN is a port that went
- * down and may come back. A flush is -ECANCELED.
+ * down and may come back. -ENETRESET is a bond that has failed over under a
+ * service point, perhaps to another port: open the adapter anew. A flush is -ECANCELED.
  *
  * Context: Any context, also upcalls and with interrupts off.
  * Return: A negative errno, or 0 if nothing failed.

@@ -225,6 +225,12 @@ static void expect_late_accept_fails(struct kunit *test, DAT_CR_HANDLE cr, struc
 	fx_expect_empty(test, client->connect_evd);
 }
 
+static void need_to_stop_handshakes(struct kunit *test)
+{
+	if (fx(test)->iwarp && fx_is_odd("unstoppable"))
+		kunit_skip(test, "on this driver an attempt lasts until the peer answers");
+}
+
 static void unanswered_request_times_out(struct kunit *test)
 {
 	const unsigned int timeout_ms = IS_ENABLED(CONFIG_KASAN) ? 1500 : 500;
@@ -234,6 +240,7 @@ static void unanswered_request_times_out(struct kunit *test)
 	const DAT_EVENT *event;
 	DAT_CR_HANDLE cr;
 
+	need_to_stop_handshakes(test);
 	ASSERT_OK(test, dial_with(test, client->ep, listener->qual, timeout_ms * 1000, 0, NULL));
 	cr = next_request(test, listener);
 	event = fx_wait(test, client->connect_evd, DAT_CONNECTION_EVENT_TIMED_OUT);
@@ -249,6 +256,7 @@ static void attempt_can_be_given_up(struct kunit *test)
 	DAT_CLOSE_FLAGS how;
 	DAT_CR_HANDLE cr;
 
+	need_to_stop_handshakes(test);
 	for (how = DAT_CLOSE_ABRUPT_FLAG; how <= DAT_CLOSE_GRACEFUL_FLAG; how++) {
 		cr = fx_request(test, client, listener);
 		ASSERT_OK(test, dat_ep_disconnect(client->ep, how));

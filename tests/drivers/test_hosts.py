@@ -12,7 +12,9 @@ def same_name_in_two_namespaces(guest):
         ip netns exec other sh -ec '
             ip link set lo up; ip link add net1 up type dummy
             ip address add 203.0.113.1/24 dev net1
-            rdma link add {guest.adapter} type rxe netdev net1'
+            rdma link add other0 type rxe netdev net1'
+        rdma dev set other0 netns other
+        ip netns exec other rdma dev set other0 name {guest.adapter}
     """)
     with step("only this namespace's adapter is listed"):
         [line] = guest.run("cat /sys/kernel/debug/kdapl/adapters").splitlines()

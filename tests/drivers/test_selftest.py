@@ -41,7 +41,7 @@ def on_debians_kernel(guest, peer):
         serving = selftest.serve(peer, "192.0.2.77")
         assert "Cannot reach" in guest.fails(command(guest, guest.adapter, peer.address))
         serving.stop()
-        peer.run("[ ! -d /sys/module/kdapl_selftest ]")
+        peer.run("while [ -d /sys/module/kdapl_selftest ]; do sleep 0.1; done", timeout=10)
 
     with step("it passes with a second host"):
         selftest.assert_passed(selftest.with_peer(guest, peer))

@@ -6,8 +6,13 @@ OFFENCES = ["queues_overrun", "sinks_refused", "offences"]
 # The drivers whose workarounds the profile "all" needs. On iWARP, erdma's would hide cxgb4's.
 ALL_QUIRKS = {"rxe": "bnxt_re,erdma,ionic,irdma,mlx5", "siw": "bnxt_re,cxgb4,ionic,irdma,mlx5"}
 # What the API suites cannot learn from kDAPL; see fx_is_odd().
-ODDITIES = {"all": "padded_data", "erdma": "no_srq,unknown_depths", "ionic": "no_srq",
-            "irdma": "no_srq,padded_data", "vmw_pvrdma": "no_srq"}
+ODDITIES = {
+    "all": "padded_data,unstoppable",
+    "erdma": "no_srq,unknown_depths,unstoppable",
+    "ionic": "no_srq",
+    "irdma": "no_srq,padded_data,unstoppable",
+    "vmw_pvrdma": "no_srq",
+}
 
 
 def cover(guest, name="strict0", **parameters):

@@ -12,7 +12,7 @@ MODULES = ["kdapl", *(f"kdapl_{client}" for client in CLIENTS)]
 
 # What dpkg and DKMS keep for themselves
 NOT_OURS = re.compile(r"\./(var(/log(/dpkg\.log)?|/cache(/debconf.*)?|/lib(/dkms/mok\.\w+)?)?"
-                      r"|usr(/include|/share(/doc)?)?)")
+                      r"|usr(/include|/sbin|/share/man(/man8)?|/share(/doc)?)?)")
 
 # Building the clients beforehand fills the compiler's cache while no guest waits.
 install_test = guest_test(kernels=["stock-6.1"], build=[f"clients/{name}" for name in CLIENTS],
@@ -50,6 +50,7 @@ def check_consumer(system):
         test -d /sys/module/rdma_cm
         insmod /tmp/shout/shout_server.ko adapter={guest.adapter}
         insmod /tmp/shout/shout_client.ko server={guest.address} text=installed
+        kdapl-selftest {guest.adapter}
         rmmod shout_client shout_server kdapl rdma_cm iw_cm ib_cm
     """)
     assert "the server says: INSTALLED" in guest.log(start)
