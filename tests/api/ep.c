@@ -21,8 +21,8 @@ static void query_shows_what_was_asked(struct kunit *test)
 	attr->max_rdma_size = 2000;
 	attr->max_recv_dtos = 5;
 	attr->max_request_dtos = 7;
-	attr->max_recv_iov = 2;
-	attr->max_request_iov = 3;
+	attr->max_recv_iov = min(2, fx_segments(test));
+	attr->max_request_iov = min(3, fx_segments(test));
 	attr->max_rdma_read_in = 1;
 	attr->max_rdma_read_out = 2;
 	end = fx_end(test, attr);

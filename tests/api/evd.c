@@ -306,7 +306,7 @@ static void many_deep_eps_share_an_evd(struct kunit *test)
 	int i;
 
 	for (i = 0; i < 3; i++) {
-		attr->max_recv_dtos = FX_DEPTH << (3 * i);
+		attr->max_recv_dtos = min(FX_DEPTH << (3 * i), fx(test)->ia_attr.max_dto_per_ep);
 		pairs[i].server.recv_evd = evd;
 		fx_end_init(test, &pairs[i].server, attr);
 		fx_end_init(test, &pairs[i].client, NULL);

@@ -145,6 +145,8 @@ static DAT_SRQ_HANDLE raise_async_event(struct kunit *test, DAT_IA_HANDLE ia)
 	DAT_SRQ_HANDLE srq;
 	DAT_PZ_HANDLE pz;
 
+	if (!fx(test)->provider_attr.srq_supported)
+		kunit_skip(test, "without SRQs, no call makes an async event");
 	ASSERT_OK(test, dat_pz_create(ia, &pz));
 	ASSERT_OK(test, dat_srq_create(ia, pz, &attr, &srq));
 	ASSERT_OK(test, dat_srq_set_lw(srq, 1));

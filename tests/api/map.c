@@ -67,6 +67,7 @@ static void scatterlist_as_a_source(struct kunit *test)
 	DAT_LMR_TRIPLET iov[2];
 	int i;
 
+	fx_need_segments(test, 2);
 	fx_fill(data, 200, 1);
 	sg_init_table(sgl, 2);
 	sg_set_buf(&sgl[0], data + 170, 30);

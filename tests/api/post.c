@@ -187,9 +187,9 @@ static void refusals_leave_no_trace(struct kunit *test)
 	attr->max_rdma_size = MOST_BYTES;
 	attr->max_recv_dtos = DEPTH;
 	attr->max_request_dtos = DEPTH;
-	attr->max_recv_iov = SEGMENTS;
-	attr->max_request_iov = SEGMENTS;
-	attr->max_rdma_write_iov = SEGMENTS;
+	attr->max_recv_iov = min(SEGMENTS, fx_segments(test));
+	attr->max_request_iov = min(SEGMENTS, fx_segments(test));
+	attr->max_rdma_write_iov = min(SEGMENTS, fx_segments(test));
 	attr->max_rdma_read_iov = min(attr->max_rdma_read_iov, SEGMENTS);
 	pair = fx_narrow_pair(test, attr);
 	good.ep = pair->client.ep;
@@ -233,6 +233,7 @@ static void lengths_do_not_wrap(struct kunit *test)
 	struct post p = { pair->client.ep, 2, iov, &remote };
 	DAT_LMR_HANDLE lmr;
 
+	fx_need_segments(test, 2);
 	fx_hang_up(test, pair);
 	ASSERT_OK(test, dat_ia_reserved_lmr(fx(test)->ia, &lmr, &iov[0].lmr_context));
 	iov[1] = (DAT_LMR_TRIPLET){ 0, 9, iov[0].lmr_context };

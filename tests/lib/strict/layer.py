@@ -8,7 +8,7 @@ ALL_QUIRKS = {"rxe": "bnxt_re,erdma,ionic,irdma,mlx5", "siw": "bnxt_re,cxgb4,ion
 # What the API suites cannot learn from kDAPL; see fx_is_odd().
 ODDITIES = {
     "all": "padded_data,unstoppable",
-    "erdma": "no_srq,unknown_depths,unstoppable",
+    "erdma": "no_srq,unstoppable",
     "ionic": "no_srq",
     "irdma": "no_srq,padded_data,unstoppable",
     "vmw_pvrdma": "no_srq",
