@@ -42,24 +42,12 @@ struct kdapl_listen_port {
 static LIST_HEAD(ports);
 static DEFINE_SPINLOCK(ports_lock);
 
-static bool listener_has_address(const struct kdapl_listener *listener,
-				 const union kdapl_addr *addr)
-{
-	return kdapl_addr_same_host(addr, &listener->addrs[0]) ||
-	       kdapl_addr_same_host(addr, &listener->addrs[1]);
-}
-
 static bool listener_serves(const struct kdapl_listener *listener, const struct ib_device *device,
 			    u32 port_num, const union kdapl_addr *addr)
 {
 	return device == listener->hca->device && port_num == listener->hca->port &&
-	       listener_has_address(listener, addr);
-}
-
-/* A bond has failed over, perhaps to another port, where the listener can take no request. */
-static void listener_report_move(struct kdapl_listener *listener)
-{
-	listener->hca->ops->failed(listener->hca, -ENETRESET);
+	       (kdapl_addr_same_host(addr, &listener->addrs[0]) ||
+		kdapl_addr_same_host(addr, &listener->addrs[1]));
 }
 
 static int listener_take_request(struct kdapl_listener *listener, struct rdma_cm_id *id,
@@ -68,10 +56,8 @@ static int listener_take_request(struct kdapl_listener *listener, struct rdma_cm
 	struct kdapl_conn *conn;
 	int err;
 
-	if (id->device != listener->hca->device || id->port_num != listener->hca->port) {
-		listener_report_move(listener);
+	if (id->device != listener->hca->device || id->port_num != listener->hca->port)
 		return -ENODEV;
-	}
 	conn = kdapl_conn_alloc(listener->hca, GFP_NOIO);
 	if (!conn)
 		return -ENOMEM;
@@ -97,8 +83,9 @@ static int listener_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct kdapl_listener *listener = id->context;
 
+	/* A bond has failed over, perhaps to a port whose requests we refuse. */
 	if (event->event == RDMA_CM_EVENT_ADDR_CHANGE)
-		listener_report_move(listener);
+		listener->hca->ops->failed(listener->hca, -ENETRESET);
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return 0;
 	return listen_answer(id, listener_take_request(listener, id, event),
@@ -109,7 +96,7 @@ static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *eve
 {
 	struct kdapl_listen_port *port = id->context;
 	u8 reason = IB_CM_REJ_INVALID_SERVICE_ID;
-	struct kdapl_listener *listener, *found = NULL;
+	struct kdapl_listener *listener;
 	union kdapl_addr addr;
 	int err = -ECONNREFUSED;
 
@@ -120,13 +107,12 @@ static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *eve
 		addr.v6.sin6_scope_id = id->route.addr.dev_addr.bound_dev_if;
 
 	down_read(&port->handlers);
-	list_for_each_entry(listener, &port->listeners, link)
-		if (found ? listener_serves(listener, id->device, id->port_num, &addr) :
-			    listener_has_address(listener, &addr))
-			found = listener;
-	if (found) {
-		err = listener_take_request(found, id, event);
-		reason = IB_CM_REJ_NO_RESOURCES;
+	list_for_each_entry(listener, &port->listeners, link) {
+		if (listener_serves(listener, id->device, id->port_num, &addr)) {
+			err = listener_take_request(listener, id, event);
+			reason = IB_CM_REJ_NO_RESOURCES;
+			break;
+		}
 	}
 	up_read(&port->handlers);
 	return listen_answer(id, err, reason);

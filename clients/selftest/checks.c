@@ -389,6 +389,16 @@ static void check_rmr(struct run *run)
 	expect_denied(run, &window, 8);
 }
 
+static void check_rmr_rebinding(struct run *run)
+{
+	struct step window;
+
+	start(run);
+	window = expose(run, run->b, KEY_RMR, 0, ODD, BOTH_RIGHTS);
+	expose(run, run->b, KEY_RMR, CHUNK, ODD, BOTH_RIGHTS);
+	expect_denied(run, &window, 8);
+}
+
 static void check_remote_invalidation(struct run *run)
 {
 	struct step window;
@@ -421,14 +431,17 @@ static void check_rights(struct run *run)
 	expect_denied(run, &window, 8);
 }
 
+/* A Read of the callee's own buffer, whose address a second host would not tell */
 static void check_key_zero(struct run *run)
 {
-	struct step window;
+	struct step window = {};
 
+	run_skip(run, run->a->control || run->b->control, "runs only alone");
 	start(run);
-	window = expose(run, run->b, KEY_FAST, 0, ODD, WRITE_RIGHT);
-	window.key = 0;
-	expect_denied(run, &window, 8);
+	window.address = run->b->mapping.address;
+	post_read(run, run->a, 8, &window, 0);
+	if (!await_any(run, run->a, STREAM_REQUEST).flags)
+		run_fail(run, "the Read succeeded");
 }
 
 static void check_reads_by_callee(struct run *run)
@@ -586,7 +599,7 @@ const struct check selftest_checks[] = {
 	{ "Connect with private data", check_connect },
 	{ "Reject with private data", check_reject },
 	{ "No listener", check_no_listener },
-	{ "Largest queues", check_large_queues },
+	{ "Large queues", check_large_queues },
 	{ "Send", check_send },
 	{ "Most segments", check_segments },
 	{ "A Send waits for a receive", check_late_receive },
@@ -596,6 +609,7 @@ const struct check selftest_checks[] = {
 	{ "Key over scattered pages", check_scattered_key },
 	{ "Key made without a peer", check_lmr_key },
 	{ "RMR: bind, rebind, unbind", check_rmr },
+	{ "RMR: the old key ends", check_rmr_rebinding },
 	{ "Send with invalidate", check_remote_invalidation },
 	{ "A key ends at its last byte", check_bounds },
 	{ "A key gives only its rights", check_rights },

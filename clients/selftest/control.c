@@ -82,9 +82,19 @@ void control_do(struct side *control, struct step *step)
 	control_step(control, (struct step){ STEP_CLOSE });
 }
 
+/* The peer chooses neither our ports, nor waits that outlast its connection. */
+static void control_confine(struct step *step)
+{
+	if (step->op == STEP_LISTEN)
+		step->value = 0;
+	else if (step->op == STEP_AWAIT || step->op == STEP_ACCEPT || step->op == STEP_REJECT)
+		step->value = min_t(u64, step->value, 2 * PATIENCE_MS);
+}
+
 /* Does the peer's steps on @side, until it hangs up. */
 int control_serve(struct side *control, struct side *side)
 {
+	unsigned long deadline;
 	struct step step;
 	int err;
 
@@ -96,10 +106,12 @@ int control_serve(struct side *control, struct side *side)
 	      }) ?: control_await(control, STREAM_CONNECTION, PATIENCE_MS);
 	if (err)
 		return err;
+	deadline = jiffies + msecs_to_jiffies(SERVE_MS);
 	do {
-		err = control_receive(control, &step);
+		err = time_after(jiffies, deadline) ? -ETIMEDOUT : control_receive(control, &step);
 		if (err)
 			break;
+		control_confine(&step);
 		side_do(side, &step);
 		err = control_send(control, &step);
 	} while (!err);

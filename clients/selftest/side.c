@@ -193,7 +193,7 @@ static bool private_data_matches(const void *data, int size, const struct step *
 	return size >= step->length && (!step->length || !memcmp(data, wanted, step->length));
 }
 
-/* Takes an event only once it has been announced, so that a lost interrupt shows. */
+/* A dequeue polls the CQ, so none follows a wait in vain. That would hide a lost interrupt. */
 static int stream_next(struct side_stream *stream, unsigned int ms, DAT_EVENT *event)
 {
 	unsigned long deadline = jiffies + msecs_to_jiffies(ms);
@@ -207,10 +207,13 @@ static int stream_next(struct side_stream *stream, unsigned int ms, DAT_EVENT *e
 		left = deadline - jiffies;
 		if (left <= 0)
 			return -ETIMEDOUT;
-		if (wait_event_interruptible_timeout(stream->wait,
-						     atomic_read(&stream->notices) != notices,
-						     stream->polled ? 1 : left) < 0)
+		left = wait_event_interruptible_timeout(stream->wait,
+							atomic_read(&stream->notices) != notices,
+							stream->polled ? 1 : left);
+		if (left < 0)
 			return -EINTR;
+		if (!left && !stream->polled)
+			return -ETIMEDOUT;
 	}
 }
 
@@ -289,7 +292,7 @@ static s64 side_bind_fast(struct side *side, struct step *step)
 		entries++;
 	}
 	if (!side->fast[which])
-		ret = dat_lmr_allocate(side->ia, side->pz, BUFFER_SIZE / PAGE_SIZE,
+		ret = dat_lmr_allocate(side->ia, side->pz, 2 * CHUNK / PAGE_SIZE,
 				       DAT_LMR_SCOPE_PZ, &side->fast[which]);
 	ret = ret ?: dat_lmr_fmr_sg(side->fast[which], side->ep, list, entries, NULL, step->flags,
 				    (DAT_LMR_COOKIE){}, 0, &window, &mapped);
@@ -391,7 +394,7 @@ static s64 side_await(struct side *side, struct step *step)
 
 	if (step->what > STREAM_RECEIVE)
 		return -EINVAL;
-	err = stream_next(&side->streams[step->what], min_t(u64, step->value, INT_MAX), &event);
+	err = stream_next(&side->streams[step->what], step->value, &event);
 	if (err)
 		return err;
 	dto = &event.event_data.dto_completion_event_data;

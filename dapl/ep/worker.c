@@ -180,6 +180,17 @@ static bool ep_close_gracefully(struct kdapl_ep *ep)
 	return true;
 }
 
+static bool ep_serve_fence(struct kdapl_ep *ep)
+{
+	u32 posted = READ_ONCE(ep->requests.posted);
+	bool done = kdapl_fence_serve(&ep->requests);
+
+	/* The next fence starts with the shortest pause. */
+	if (READ_ONCE(ep->requests.posted) != posted)
+		ep->pause = 1;
+	return done;
+}
+
 static bool ep_is_handshaking(const struct kdapl_ep *ep)
 {
 	return kdapl_conn_test(ep->conn, KDAPL_CONN_HANDSHAKING) &&
@@ -216,7 +227,7 @@ static bool ep_advance(struct kdapl_ep *ep)
 	kdapl_queue_sync_oldest(&ep->requests);
 	kdapl_siw_followup(ep);
 	if (test_and_clear_bit(KDAPL_INBOX_FENCED, &ep->inbox.events))
-		done &= kdapl_fence_serve(&ep->requests);
+		done &= ep_serve_fence(ep);
 	graceful = test_bit(KDAPL_INBOX_CLOSE_GRACEFULLY, &ep->inbox.events);
 	if (test_and_clear_bit(KDAPL_INBOX_FORCE_COMPLETION, &ep->inbox.events)) {
 		done &= kdapl_queue_submit_deferred(&ep->requests);

@@ -70,19 +70,11 @@ static bool fence_needs_worker(const struct kdapl_queue *queue, const struct kda
 	       wqe->event.entry.segments && !queue->fence_synced;
 }
 
-static bool fence_evd_is_polled(const struct kdapl_queue *queue)
-{
-	const struct kdapl_cno *cno = &queue->attr.evd->cno;
-
-	return cno->context == DAT_EVD_CONTEXT_POLLED || READ_ONCE(cno->policy) == DAT_UPCALL_POLL;
-}
-
 /* Whether the WQE at @index must wait */
 bool kdapl_fence_holds(struct kdapl_queue *queue, u32 index)
 {
 	const struct kdapl_wqe *wqe = kdapl_queue_wqe(queue, index);
 	bool is_fence = wqe->event.entry.flags & KDAPL_FENCE || queue->after_unbind;
-	bool watched = READ_ONCE(queue->slow_flags) & KDAPL_SLOW_FENCES;
 	bool was_fenced = queue->fenced;
 
 	lockdep_assert_held(&queue->lock);
@@ -93,7 +85,7 @@ bool kdapl_fence_holds(struct kdapl_queue *queue, u32 index)
 	/* Pairs with the barrier in kdapl_fence_release(). */
 	smp_mb();
 	if (fence_is_closed(queue, index)) {
-		if (is_fence && !was_fenced && (!watched || fence_evd_is_polled(queue)))
+		if (is_fence && !was_fenced)
 			kdapl_inbox_post(queue->inbox, KDAPL_INBOX_FENCED);
 		return true;
 	}
@@ -147,7 +139,7 @@ static void fence_do_workers_part(struct kdapl_queue *queue)
 
 /*
  * From the EP's worker, for KDAPL_INBOX_FENCED. Returns false if it must be called again
- * soon: a consumer who polls may be waiting for the reply to the WQE, on another EVD.
+ * soon: the EVD may be polled, by a consumer who waits for the WQE's reply on another.
  */
 bool kdapl_fence_serve(struct kdapl_queue *queue)
 {
@@ -155,7 +147,7 @@ bool kdapl_fence_serve(struct kdapl_queue *queue)
 	kdapl_evd_empty_cqs(queue->attr.evd);
 	fence_do_workers_part(queue);
 	kdapl_queue_submit_deferred(queue);
-	if (!READ_ONCE(queue->fenced) || !fence_evd_is_polled(queue))
+	if (!READ_ONCE(queue->fenced))
 		return true;
 	set_bit(KDAPL_INBOX_FENCED, &queue->inbox->events);
 	return false;

@@ -12,7 +12,7 @@ from .selftest import command
 
 # Device: for each profile, the checks that fail if kDAPL does not know the driver
 WITHOUT_WORKAROUNDS = {
-    "rxe": {"mlx5": {"Largest queues"}, "bnxt_re": {"Shared receive queue"}},
+    "rxe": {"mlx5": {"Large queues"}, "bnxt_re": {"Shared receive queue"}},
     "siw": {"cxgb4": {"Reads in one direction"}, "irdma": {"No listener"}},
 }
 
