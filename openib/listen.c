@@ -122,13 +122,16 @@ static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *eve
 static int listen_port_set_number(struct kdapl_listen_port *port, u16 number)
 {
 	struct kdapl_listen_port *other;
+	int err = 0;
 
-	guard(spinlock)(&ports_lock);
+	spin_lock(&ports_lock);
 	list_for_each_entry(other, &ports, link)
 		if (!port->number && other->number == number && net_eq(other->net, port->net))
-			return -EADDRINUSE;
-	port->number = number;
-	return 0;
+			err = -EADDRINUSE;
+	if (!err)
+		port->number = number;
+	spin_unlock(&ports_lock);
+	return err;
 }
 
 /* Listens on @where, which must lead to @hca unless that is NULL. Sets @port->number if it is 0. */

@@ -9,8 +9,8 @@
 #define DEFER		DAT_COMPLETION_DEFER_FLAG
 
 /* Patterns, far enough apart not to overlap */
-#define OLD		(1 << 20)
-#define NEW		(2 << 20)
+#define OLD		SZ_1M
+#define NEW		SZ_2M
 /* Not the start of a page, nor a multiple of one */
 #define ODD		1003
 /* Longer than an address and a route may take to resolve */
@@ -56,7 +56,8 @@ static struct step await_ok(struct run *run, struct side *side, enum stream stre
 }
 
 /* With @length bytes of the answer's private data */
-static void await_connection(struct run *run, struct side *side, DAT_EVENT_NUMBER number, u32 length)
+static void await_connection(struct run *run, struct side *side, DAT_EVENT_NUMBER number,
+			     u32 length)
 {
 	struct step event = run_do(run, side, (struct step){
 		STEP_AWAIT, STREAM_CONNECTION, .length = length, .value = 2 * PATIENCE_MS,
@@ -147,7 +148,7 @@ static void post_rdma(struct run *run, struct side *side, DAT_DTOS op, u32 offse
 	});
 }
 
-static void message(struct run *run, u32 length)
+static void pass_message(struct run *run, u32 length)
 {
 	post(run, run->b, DAT_DTO_RECEIVE, ODD, length, 0);
 	post(run, run->a, DAT_DTO_SEND, 0, length, 0);
@@ -191,7 +192,7 @@ static void write_window(struct run *run, const struct step *window, u32 length)
 {
 	post_rdma(run, run->a, DAT_DTO_RDMA_WRITE, 0, length, window, 0);
 	await_ok(run, run->a, STREAM_REQUEST);
-	message(run, 0);
+	pass_message(run, 0);
 }
 
 /* For a window over @offset of the callee. The bytes around it stay as they were. */
@@ -217,7 +218,7 @@ static void expect_denied(struct run *run, const struct step *window, u32 length
 	compare(run, run->b, 0, BUFFER_SIZE, OLD);
 }
 
-static void disconnect(struct run *run, struct side *side, DAT_CLOSE_FLAGS how)
+static void hang_up(struct run *run, struct side *side, DAT_CLOSE_FLAGS how)
 {
 	unsigned long begin = jiffies;
 
@@ -230,7 +231,7 @@ static void disconnect(struct run *run, struct side *side, DAT_CLOSE_FLAGS how)
 static void check_connect(struct run *run)
 {
 	connect_with(run, open_both(run, 0, 0));
-	disconnect(run, run->a, DAT_CLOSE_GRACEFUL_FLAG);
+	hang_up(run, run->a, DAT_CLOSE_GRACEFUL_FLAG);
 	await_connection(run, run->b, DAT_CONNECTION_EVENT_DISCONNECTED, 0);
 }
 
@@ -260,7 +261,7 @@ static void check_large_queues(struct run *run)
 {
 	open_both(run, SIDE_LARGE, SIDE_LARGE);
 	connect(run);
-	message(run, ODD);
+	pass_message(run, ODD);
 }
 
 static void check_send(struct run *run)
@@ -269,7 +270,7 @@ static void check_send(struct run *run)
 
 	start(run);
 	for (length = 1; length < BUFFER_SIZE - 2 * ODD; length = length * 7 + 2) {
-		message(run, length);
+		pass_message(run, length);
 		compare(run, run->b, ODD, length, NEW);
 		compare(run, run->b, ODD + length, ODD, OLD + ODD + length);
 	}
@@ -327,7 +328,7 @@ static void check_empty_posts(struct run *run)
 	start(run);
 	window = expose(run, run->b, KEY_FAST, CHUNK, ODD, BOTH_RIGHTS);
 	for (i = 0; i < 32; i++)
-		message(run, ODD);
+		pass_message(run, ODD);
 	fill(run, run->b, 0, BUFFER_SIZE, OLD);
 	write_window(run, &window, 0);
 	post_read(run, run->a, 0, &window, 0);
@@ -449,7 +450,7 @@ static void check_reads_by_callee(struct run *run)
 	struct step window;
 
 	start(run);
-	message(run, 0);
+	pass_message(run, 0);
 	window = expose(run, run->a, KEY_FAST, 0, CHUNK, READ_RIGHT);
 	post_read(run, run->b, CHUNK, &window, 0);
 	await_ok(run, run->b, STREAM_REQUEST);
@@ -482,7 +483,7 @@ static void check_fence(struct run *run)
 		STEP_REVOKE, KEY_SECOND_FAST, DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG,
 	});
 	await_ok(run, run->a, STREAM_REQUEST);
-	message(run, 0);
+	pass_message(run, 0);
 	compare(run, run->b, 2 * CHUNK, 2 * CHUNK, OLD);
 }
 
@@ -553,10 +554,10 @@ static void check_srq(struct run *run)
 	open_both(run, 0, SIDE_SRQ);
 	lacks(run, CAP_SRQ);
 	connect(run);
-	message(run, CHUNK);
+	pass_message(run, CHUNK);
 	compare(run, run->b, ODD, CHUNK, NEW);
-	message(run, 0);
-	disconnect(run, run->b, DAT_CLOSE_ABRUPT_FLAG);
+	pass_message(run, 0);
+	hang_up(run, run->b, DAT_CLOSE_ABRUPT_FLAG);
 }
 
 /* The provider asks with an empty Write whether the Send has ended. */
@@ -566,7 +567,7 @@ static void check_suppressed_send(struct run *run)
 	post(run, run->b, DAT_DTO_RECEIVE, 0, ODD, 0);
 	post(run, run->a, DAT_DTO_SEND, 0, ODD, SUPPRESS);
 	await_ok(run, run->b, STREAM_RECEIVE);
-	disconnect(run, run->a, DAT_CLOSE_GRACEFUL_FLAG);
+	hang_up(run, run->a, DAT_CLOSE_GRACEFUL_FLAG);
 	expect_quiet(run, run->a, STREAM_REQUEST, "the Send was reported as failed");
 }
 
@@ -576,7 +577,7 @@ static void check_last_message(struct run *run)
 	connect(run);
 	post(run, run->b, DAT_DTO_RECEIVE, 0, ODD, 0);
 	post(run, run->a, DAT_DTO_SEND, 0, ODD, 0);
-	disconnect(run, run->a, DAT_CLOSE_GRACEFUL_FLAG);
+	hang_up(run, run->a, DAT_CLOSE_GRACEFUL_FLAG);
 	await_connection(run, run->b, DAT_CONNECTION_EVENT_DISCONNECTED, 0);
 	await_ok(run, run->b, STREAM_RECEIVE);
 	compare(run, run->b, 0, ODD, NEW);
@@ -589,7 +590,7 @@ static void check_flush(struct run *run)
 	post(run, run->a, DAT_DTO_RECEIVE, 0, ODD, 0);
 	if (run->capabilities & DAT_IA_CAP_RNR_RETRY)
 		post(run, run->a, DAT_DTO_SEND, 0, ODD, SUPPRESS);
-	disconnect(run, run->a, DAT_CLOSE_ABRUPT_FLAG);
+	hang_up(run, run->a, DAT_CLOSE_ABRUPT_FLAG);
 	await_status(run, run->a, STREAM_RECEIVE, DAT_DTO_ERR_FLUSHED);
 	if (run->capabilities & DAT_IA_CAP_RNR_RETRY)
 		await_status(run, run->a, STREAM_REQUEST, DAT_DTO_ERR_FLUSHED);

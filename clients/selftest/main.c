@@ -70,7 +70,8 @@ static void __init selftest_describe(struct selftest *test)
 		    init_utsname()->release, init_utsname()->machine, PAGE_SIZE / SZ_1K);
 	report_line("%s: %s, device %s of %s, firmware %x.%x, %s", attr->adapter_name,
 		    test->provider.rdma_write_for_rdma_read_req ? "iWARP" : "IB or RoCE",
-		    attr->vendor_name, port.hardware ? dev_driver_string(port.hardware) : "software",
+		    attr->vendor_name,
+		    port.hardware ? dev_driver_string(port.hardware) : "software",
 		    attr->firmware_version_major, attr->firmware_version_minor,
 		    test->provider.lmr_sync_req ? "DMA syncs" : "no DMA syncs");
 	report_line("Depth %d, segments %d, Reads %d, pages in a key %d, capabilities %#x",

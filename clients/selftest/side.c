@@ -132,7 +132,8 @@ static s64 side_open(struct side *side, struct step *step)
 			      DMA_BIDIRECTIONAL, &side->mapping) ?:
 	      side_create_lmr(side, 0, BUFFER_SIZE, LOCAL_RIGHTS, &side->lmr, &side->context,
 			      NULL) ?:
-	      side_create_evds(side, step->flags & SIDE_POLLED) ?: side_create_ep(side, step->flags);
+	      side_create_evds(side, step->flags & SIDE_POLLED) ?:
+	      side_create_ep(side, step->flags);
 	if (ret) {
 		side_close(side);
 		return ret;

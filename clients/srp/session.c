@@ -57,9 +57,10 @@ static int ksrp_session_open_ia(struct ksrp_session *session, long timeout, cons
 	struct ksrp_options *options = &session->options;
 	/* Every async error that matters here also ends the connections. */
 	DAT_EVD_HANDLE no_async_evd = DAT_EVD_ASYNC_EXISTS;
-	DAT_IA_ATTR *attr __free(kfree) = kmalloc(sizeof(*attr), GFP_NOIO);
 	DAT_IA_HANDLE ia;
 	DAT_RETURN ret;
+
+	DAT_IA_ATTR *attr __free(kfree) = kmalloc(sizeof(*attr), GFP_NOIO);
 
 	if (!attr) {
 		*cause = "there is no memory";

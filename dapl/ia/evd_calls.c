@@ -107,8 +107,8 @@ static struct kdapl_evd_object *evd_create(struct kdapl_ia *ia, const struct evd
 		return NULL;
 	attr.handle = evd_obj->object.handle;
 	if (attr.context == DAT_EVD_CONTEXT_ANY)
-		attr.context = ia->hca.quirks & KDAPL_COMPLETES_IN_WORKER ? DAT_EVD_CONTEXT_PROCESS :
-								    DAT_EVD_CONTEXT_SOFTIRQ;
+		attr.context = ia->hca.quirks & KDAPL_COMPLETES_IN_WORKER ?
+			       DAT_EVD_CONTEXT_PROCESS : DAT_EVD_CONTEXT_SOFTIRQ;
 	if (attr.vector == DAT_COMP_VECTOR_ANY) {
 		u32 next = atomic_fetch_add(!!(spec->streams & DAT_EVD_DTO_FLAG), &next_vector);
 

@@ -143,7 +143,7 @@ static void failed_attempt_leaves_no_completion(struct kunit *test)
 
 static int srq_number(void)
 {
-	return inject_shell_number("rdma resource show srq | sed -n 's/.* srqn \\([0-9]*\\).*/\\1/p'");
+	return inject_shell_number("rdma resource show srq | grep -o 'srqn [0-9]*' | cut -c6-");
 }
 
 /* Without rxe's quirks, which spare it the wait and rebuild its SRQ for another reason */

@@ -103,8 +103,10 @@ static void quirks_are_named_as_people_type(struct kunit *test)
 	imitate(test, "", " Ionic , IRDMA\r");
 	KUNIT_EXPECT_EQ(test, fx(test)->limits.capabilities &
 			(DAT_IA_CAP_ATOMICS | DAT_IA_CAP_SOLICITED_WAIT), 0);
-	KUNIT_EXPECT_NE(test, inject_shell("echo mlx5,mlx6 >/sys/module/kdapl/parameters/quirks"), 0);
-	KUNIT_EXPECT_EQ(test, inject_shell("grep -qx 'Ionic , IRDMA' /sys/module/kdapl/*/quirks"), 0);
+	KUNIT_EXPECT_NE(test,
+			inject_shell("echo mlx5,mlx6 >/sys/module/kdapl/parameters/quirks"), 0);
+	KUNIT_EXPECT_EQ(test,
+			inject_shell("grep -qx 'Ionic , IRDMA' /sys/module/kdapl/*/quirks"), 0);
 }
 
 static struct kunit_case cases[] = {

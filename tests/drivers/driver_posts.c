@@ -317,7 +317,8 @@ static void send_behind_a_write_stays_solicited(struct kunit *test)
 	fx_connect(test, client, &server);
 	fx_settle();
 	ASSERT_OK(test, fx_recv(server.ep, fx_local(buf, 32, 16), 0));
-	ASSERT_OK(test, dat_ep_post_rdma_write(client->ep, 1, &bytes, fx_cookie(1), &window, DEFER));
+	ASSERT_OK(test, dat_ep_post_rdma_write(client->ep, 1, &bytes, fx_cookie(1), &window,
+					       DEFER));
 	ASSERT_OK(test, dat_ep_post_send(client->ep, 1, &bytes, fx_cookie(2),
 					 DAT_COMPLETION_SOLICITED_WAIT_FLAG));
 	recorder_await(rec, 1);

@@ -19,13 +19,17 @@ def same_name_in_two_namespaces(guest):
     with step("only this namespace's adapter is listed"):
         [line] = guest.run("cat /sys/kernel/debug/kdapl/adapters").splitlines()
         assert f"address={guest.address}" in line, line
-    for prefix, address in [("", guest.address), ("nsenter --net=/run/netns/other", "203.0.113.1")]:
-        with step(f"the route to {address} opens that namespace's adapter"):
-            mark = guest.mark()
-            guest.run(f"{prefix} insmod /modules/kdapl_ping.ko listen={address} connect={address} "
-                      "rounds=2")
-            assert "came back intact" in guest.log(mark)
-            ping.unload(guest)
+    with step("the route opens this namespace's adapter"):
+        mark = guest.mark()
+        ping.load(guest, listen=guest.address, connect=guest.address, rounds=2)
+        assert "came back intact" in guest.log(mark)
+        ping.unload(guest)
+    # An rxe device that has changed its namespace has no QP1, and so cannot connect.
+    with step("the same name opens the other adapter in the other namespace"):
+        guest.run("nsenter --net=/run/netns/other insmod /modules/kdapl_ping.ko listen=203.0.113.1")
+        assert "203.0.113.1:7174" in guest.run("ip netns exec other rdma resource show cm_id")
+        assert "7174" not in guest.run("rdma resource show cm_id")
+        ping.unload(guest)
     guest.run(f"ip netns exec other rdma link delete {guest.adapter}; ip netns delete other")
 
 
@@ -33,7 +37,7 @@ def bond_fails_over(guest):
     guest.run("""
         modprobe bonding max_bonds=0
         ip link add bond0 up type bond mode active-backup fail_over_mac active
-        for link in left right; do ip link add $link type dummy; ip link set $link master bond0; done
+        for link in left right; do ip link add $link master bond0 type dummy; done
         ip address add 198.51.100.1/24 dev bond0
         rdma link add bonded0 type rxe netdev bond0
     """)

@@ -214,7 +214,8 @@ static void second_address_has_moved_to_another_device(struct kunit *test)
 	      fx_address6, fx_address6);
 	fx_settle();
 	psp = listen_on(test, NULL, qual);
-	KUNIT_EXPECT_EQ(test, inject_shell_number("rdma resource show cm_id link other2 | wc -l"), 0);
+	KUNIT_EXPECT_EQ(test,
+			inject_shell_number("rdma resource show cm_id link other2 | wc -l"), 0);
 	expect_heard_by(test, IPV4, qual, psp);
 	EXPECT_OK(test, dat_psp_free(psp->psp));
 	SHELL(test, "rdma link delete other2; ip link delete net2\n"

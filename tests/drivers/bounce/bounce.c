@@ -135,7 +135,8 @@ static void large_sync_by_the_consumer(struct kunit *test)
 
 static void rmr_binds_to_unaligned_local_memory(struct kunit *test)
 {
-	struct fx_buf *buf = fx_register(test, fx(test)->pz, fx_pages(test, 1) + 700, 1000, FX_LOCAL);
+	struct fx_buf *buf = fx_register(test, fx(test)->pz, fx_pages(test, 1) + 700, 1000,
+					 FX_LOCAL);
 	DAT_RMR_TRIPLET window = fx_remote(buf, 10, 900);
 	DAT_LMR_TRIPLET part = fx_local(buf, 10, 900);
 	struct fx_pair *pair = fx_pair(test, NULL);

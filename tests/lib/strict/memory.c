@@ -160,7 +160,8 @@ static struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 	if (IS_ERR(mr))
 		return mr;
 	if (xa_is_err(xa_store_irq(&rights, KEY_INDEX(mr->lkey),
-				   xa_mk_value((unsigned long)pages << ENTRIES_SHIFT), GFP_KERNEL))) {
+				   xa_mk_value((unsigned long)pages << ENTRIES_SHIFT),
+				   GFP_KERNEL))) {
 		/* The driver expects what ib_alloc_mr() would have filled in. */
 		mr->device = pd->device;
 		mr->pd = pd;
