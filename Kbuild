@@ -40,7 +40,7 @@ obj-$(CONFIG_KDAPL) += kdapl.o
 
 # The folders form a stack, lowest first. `make lint` reads it here, and refuses a call upward.
 kdapl-y += $(addprefix openib/, address.o conn.o cq.o dma.o hca.o iw_connect.o limits.o \
-	listen.o loopback.o mr.o pd.o quirks.o self_qp.o srq.o tcp.o trace.o)
+	listen.o loopback.o mr.o netns.o pd.o quirks.o route.o self_qp.o srq.o tcp.o trace.o)
 kdapl-y += $(addprefix cno/, cno.o task.o workqueue.o)
 kdapl-y += $(addprefix evd/, cq_set.o evd.o event.o loop.o ring.o)
 kdapl-y += $(addprefix dapl/core/, async.o handle.o names.o object.o result.o workqueue.o)
@@ -52,6 +52,7 @@ kdapl-y += $(addprefix dapl/ep/, attr.o connect.o ep.o events.o post.o siw_first
 kdapl-y += $(addprefix dapl/mr/, fast_reg.o free.o lmr.o rmr.o)
 kdapl-y += $(addprefix dapl/cm/, cr.o sp.o)
 kdapl-y += $(addprefix dapl/ia/, close.o evd_calls.o open.o query.o)
+kdapl-y += $(addprefix dapl/net/, follower.o listener.o watch.o)
 kdapl-y += dapl/module.o
 kdapl-$(CONFIG_DEBUG_FS) += dapl/debugfs.o
 

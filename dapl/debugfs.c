@@ -3,11 +3,13 @@
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
+#include <net/net_namespace.h>
 
 #include "dapl/cm/cr.h"
 #include "dapl/core/evd_object.h"
 #include "dapl/core/names.h"
 #include "dapl/debugfs.h"
+#include "openib/route.h"
 
 static struct dentry *root;
 
@@ -16,24 +18,25 @@ struct debugfs_port {
 	char name[KDAPL_NAME_SIZE];
 };
 
-static void debugfs_collect_port(const char *name, void *list)
+static void debugfs_collect_port(const struct kdapl_port_info *info, void *list)
 {
 	struct debugfs_port *port = kmalloc(sizeof(*port), GFP_KERNEL);
 
 	if (port) {
-		strscpy(port->name, name, sizeof(port->name));
+		strscpy(port->name, info->name, sizeof(port->name));
 		list_add_tail(&port->link, list);
 	}
 }
 
-static void debugfs_show_limits(struct seq_file *file, const struct kdapl_ia *ia)
+static void debugfs_show_limits(struct seq_file *file, struct kdapl_ia *ia)
 {
 	const struct dat_ia_limits *limits = &ia->hca.limits;
+	union kdapl_addr first[2] = {};
 
-	seq_printf(file, " transport=%s address=%pISc", ia->hca.iwarp ? "iwarp" : "ib",
-		   &ia->hca.addr[0]);
-	if (ia->hca.addr[1].any.sa_family != AF_UNSPEC)
-		seq_printf(file, ",%pISc", &ia->hca.addr[1]);
+	kdapl_hca_find_addresses(&ia->hca, first);
+	seq_printf(file, " transport=%s address=%pISc", ia->hca.iwarp ? "iwarp" : "ib", first);
+	if (first[1].any.sa_family)
+		seq_printf(file, ",%pISc", &first[1]);
 	seq_printf(file, " max_dto_per_ep=%d max_iov=%d max_message_size=%u max_rdma_reads=%d",
 		   ia->attr.max_dto_per_ep, ia->attr.max_iov_segments_per_dto,
 		   ia->attr.max_message_size, ia->attr.max_rdma_read_per_ep_out);
@@ -57,11 +60,11 @@ static void debugfs_show_adapter(struct seq_file *file, char *name)
 		seq_printf(file, " error=%s/%s\n", type, subtype);
 		return;
 	}
-	rcu_read_lock();
-	ia = kdapl_find(handle, IA);
-	if (ia)
+	ia = kdapl_enter(handle, IA);
+	if (ia) {
 		debugfs_show_limits(file, ia);
-	rcu_read_unlock();
+		kdapl_object_leave(&ia->object);
+	}
 	dat_ia_close(handle, DAT_CLOSE_ABRUPT_FLAG);
 }
 
@@ -70,7 +73,7 @@ static int adapters_show(struct seq_file *file, void *unused)
 	struct debugfs_port *port, *next;
 	LIST_HEAD(ports);
 
-	kdapl_ports_visit(debugfs_collect_port, &ports);
+	kdapl_ports_visit(&init_net, debugfs_collect_port, &ports);
 	list_for_each_entry_safe(port, next, &ports, link) {
 		debugfs_show_adapter(file, port->name);
 		kfree(port);

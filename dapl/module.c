@@ -2,6 +2,7 @@
 #include "cno/workqueue.h"
 #include "dapl/debugfs.h"
 #include "dapl/ia/close.h"
+#include "dapl/net/follower.h"
 #include "dapl/queue/submit.h"
 
 static int __init kdapl_init(void)
@@ -37,6 +38,7 @@ module_init(kdapl_init);
 static void __exit kdapl_exit(void)
 {
 	kdapl_debugfs_exit();
+	kdapl_followers_exit();
 	kdapl_ia_close_all();
 	kdapl_devices_exit();
 	kdapl_conn_exit();

@@ -24,6 +24,9 @@
 #define RDMA_DRIVER_IONIC 21
 #endif
 
+/* An atomic_t on 6.1 */
+#define nsproxy_count(nsproxy)	((refcount_t *)&(nsproxy)->count)
+
 /* Older kernels are told which table of sockets to search. */
 #ifdef KDAPL_NAME_TCP_TABLE
 #define tcp_table_lookup(lookup, ns, ...) ({				\

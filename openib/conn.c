@@ -7,6 +7,7 @@
 #include <trace/events/kdapl.h>
 
 #include "openib/conn.h"
+#include "openib/route.h"
 #include "openib/tcp.h"
 
 #define RESOLVE_TIMEOUT_MS	4000
@@ -118,10 +119,11 @@ static void conn_established(struct kdapl_conn *conn, const struct rdma_conn_par
 	conn_set_flag(conn, KDAPL_CONN_ESTABLISHED);
 }
 
+/* uDAPL puts its DAT and provider versions ahead of its consumer's data. */
+static const u8 udapl_header[] = { 2, 0, 2, 0 };
+
 static void conn_rejected(struct kdapl_conn *conn, const struct rdma_cm_event *event)
 {
-	/* uDAPL puts its DAT and provider versions ahead of its consumer's data. */
-	static const u8 udapl_header[] = { 2, 0, 2, 0 };
 	const u8 *data = event->param.conn.private_data;
 	u8 size = data ? event->param.conn.private_data_len : 0;
 	bool iwarp = conn->hca->iwarp;
@@ -129,8 +131,11 @@ static void conn_rejected(struct kdapl_conn *conn, const struct rdma_cm_event *e
 
 	if (iwarp && conn->hca->quirks & KDAPL_ECHOES_REQUEST && event->status != -ECONNREFUSED)
 		size = 0;
-	/* Not rdma_consumer_reject_data(): it misses siw's rejects, whose status is -ECONNRESET. */
-	if (iwarp ? !size : reason != IB_CM_REJ_CONSUMER_DEFINED) {
+	/*
+	 * Not rdma_consumer_reject_data(): it misses siw's rejects, whose status is -ECONNRESET.
+	 * And ib_cm gives the consumer's reason, with zeros, if another address has the port.
+	 */
+	if (iwarp ? !size : reason != IB_CM_REJ_CONSUMER_DEFINED || !memchr_inv(data, 0, size)) {
 		conn_end_attempt(conn, DAT_CONNECTION_EVENT_NON_PEER_REJECTED, -ECONNREFUSED,
 				 reason);
 		return;
@@ -243,8 +248,15 @@ static void conn_handshake_failed(struct kdapl_conn *conn, int err)
 static void conn_connect(struct kdapl_conn *conn)
 {
 	struct rdma_conn_param params = conn_cm_params(conn);
-	int err = rdma_connect(conn->id, &params);
+	struct nsproxy *own = kdapl_netns_enter(conn->hca->net);
+	int err;
 
+	if (IS_ERR(own)) {
+		conn_handshake_failed(conn, PTR_ERR(own));
+		return;
+	}
+	err = rdma_connect(conn->id, &params);
+	kdapl_netns_leave(own);
 	/* TCP says this while the last connection between the same ports is still closing. */
 	if (err == -EADDRNOTAVAIL && conn->params.source_port)
 		err = -EADDRINUSE;
@@ -415,12 +427,14 @@ void kdapl_conn_configure(struct kdapl_conn *conn, const struct kdapl_conn_param
 /* Starts towards @conn->remote, from @conn->local if set. The flag ROUTED or ENDED will follow. */
 void kdapl_conn_resolve(struct kdapl_conn *conn)
 {
-	const union kdapl_addr *source = kdapl_hca_source(conn->hca, &conn->remote);
 	struct rdma_cm_id *id;
-	int err;
+	int err = 0;
 
 	set_bit(KDAPL_CONN_RESOLVING, &conn->flags);
-	id = rdma_create_id(conn->hca->net, conn_cm_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	if (!conn->local.any.sa_family)
+		err = kdapl_hca_source(conn->hca, &conn->remote, &conn->local);
+	id = err ? ERR_PTR(err) :
+		   rdma_create_id(conn->hca->net, conn_cm_event, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id)) {
 		kdapl_conn_fail(conn, PTR_ERR(id));
 		return;
@@ -428,8 +442,6 @@ void kdapl_conn_resolve(struct kdapl_conn *conn)
 	conn->id = id;
 	if (conn->params.tos >= 0)
 		rdma_set_service_type(id, conn->params.tos);
-	if (source && !conn->local.any.sa_family)
-		conn->local = *source;
 	if (conn->params.source_port) {
 		conn->local.any.sa_family = conn->remote.any.sa_family;
 		kdapl_addr_set_port(&conn->local, conn->params.source_port);
@@ -590,6 +602,9 @@ void kdapl_conn_reject_by_consumer(struct kdapl_conn *conn, const void *data, u8
 {
 	conn->consumer_rejects = true;
 	conn_copy_data(conn, data, size);
+	/* Or conn_rejected() would take it for the CM's own. The padding restores the zeros. */
+	if (!conn->hca->iwarp && !memchr_inv(conn->data, 0, conn->data_size))
+		conn_copy_data(conn, udapl_header, sizeof(udapl_header));
 	queue_work(kdapl_cm_wq, &conn->close_work);
 }
 

@@ -5,10 +5,12 @@
 #include <rdma/ib_cache.h>
 
 #include "openib/address.h"
+#include "openib/conn.h"
 #include "openib/dma.h"
 #include "openib/hca.h"
 #include "openib/limits.h"
 #include "openib/mutex.h"
+#include "openib/route.h"
 
 struct kdapl_device {
 	struct ib_device *device;
@@ -21,6 +23,7 @@ struct kdapl_device {
 	/* One until the removal, and one for each open that has users */
 	refcount_t users;
 	struct completion unused;
+	struct ib_event_handler events;
 	/* By port number; 0 for a port that is not offered */
 	u32 max_message_size[];
 };
@@ -49,28 +52,29 @@ static bool device_port_usable(const struct kdapl_device *dev, u32 port)
 	return rdma_is_port_valid(dev->device, port) && dev->max_message_size[port];
 }
 
-void kdapl_ports_visit(void (*visit)(const char *name, void *data), void *data)
+void kdapl_ports_visit(const struct net *net,
+		       void (*visit)(const struct kdapl_port_info *port, void *data), void *data)
 {
-	char name[KDAPL_NAME_SIZE];
+	struct kdapl_port_info info;
 	struct kdapl_device *dev;
-	u32 port;
 
 	kdapl_mutex_lock(&devices_mutex);
 	list_for_each_entry(dev, &devices, link) {
-		if (!rdma_dev_access_netns(dev->device, &init_net))
+		if (!rdma_dev_access_netns(dev->device, net))
 			continue;
-		rdma_for_each_port(dev->device, port) {
-			if (!device_port_usable(dev, port))
+		rdma_for_each_port(dev->device, info.port) {
+			if (!device_port_usable(dev, info.port))
 				continue;
-			device_port_name(dev->device, port, name);
-			visit(name, data);
+			device_port_name(dev->device, info.port, info.name);
+			info.device_index = dev->device->index;
+			visit(&info, data);
 		}
 	}
 	kdapl_mutex_unlock(&devices_mutex);
 }
 
 /* An exact match wins over one that differs in case. Other namespaces may have the same name. */
-static struct kdapl_device *device_get_by_name(const char *name)
+static struct kdapl_device *device_get_by_name(const struct net *net, const char *name)
 {
 	struct kdapl_device *dev, *found = NULL;
 
@@ -78,7 +82,7 @@ static struct kdapl_device *device_get_by_name(const char *name)
 	list_for_each_entry(dev, &devices, link) {
 		const char *candidate = dev_name(&dev->device->dev);
 
-		if (!rdma_dev_access_netns(dev->device, &init_net))
+		if (!rdma_dev_access_netns(dev->device, net))
 			continue;
 		if (!strcmp(candidate, name) || (!found && !strcasecmp(candidate, name)))
 			found = dev;
@@ -103,7 +107,8 @@ static struct kdapl_device *device_get_by_index(u32 index)
 	return found;
 }
 
-static struct kdapl_device *device_get_by_port_name(const char *typed, u32 *port)
+static struct kdapl_device *device_get_by_port_name(const struct net *net, const char *typed,
+						    u32 *port)
 {
 	char buffer[DAT_NAME_MAX_LENGTH], *name, *colon;
 	struct kdapl_device *dev;
@@ -116,7 +121,7 @@ static struct kdapl_device *device_get_by_port_name(const char *typed, u32 *port
 	else
 		colon = NULL;
 
-	dev = device_get_by_name(name);
+	dev = device_get_by_name(net, name);
 	if (!dev)
 		return NULL;
 	if (!colon)
@@ -132,7 +137,7 @@ bool kdapl_port_exists(const char *name)
 	struct kdapl_device *dev;
 	u32 port;
 
-	dev = device_get_by_port_name(name, &port);
+	dev = device_get_by_port_name(&init_net, name, &port);
 	if (dev)
 		kref_put(&dev->ref, device_release);
 	return dev;
@@ -186,7 +191,6 @@ static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 		return err;
 
 	hca_query_identity(hca);
-	get_net(hca->net);
 	refcount_set(&hca->users, 1);
 	atomic_set(&hca->open, 1);
 	init_completion(&hca->unused);
@@ -200,6 +204,44 @@ static int hca_attach(struct kdapl_hca *hca, struct kdapl_device *dev)
 	return 0;
 }
 
+static void hca_addresses_changed(struct work_struct *work)
+{
+	struct kdapl_hca *hca = container_of(work, struct kdapl_hca, watch.work.work);
+
+	kdapl_mutex_lock(&hca->address_mutex);
+	if (kdapl_hca_update_address(hca) == -ENOMEM)
+		kdapl_addr_watch_retry(&hca->watch);
+	kdapl_mutex_unlock(&hca->address_mutex);
+}
+
+static int hca_learn_address(struct kdapl_hca *hca)
+{
+	int err;
+
+	/* A route's source need not be on the port: iWARP takes one from lo too. */
+	if (hca->route_source.any.sa_family)
+		hca->address = &hca->route_source;
+	kdapl_mutex_init(&hca->address_mutex);
+	INIT_DELAYED_WORK(&hca->watch.work, hca_addresses_changed);
+	err = kdapl_netns_watch(&hca->watch, hca->net, kdapl_cm_wq);
+	if (err || hca->route_source.any.sa_family)
+		return err;
+
+	kdapl_mutex_lock(&hca->address_mutex);
+	err = kdapl_hca_update_address(hca);
+	kdapl_mutex_unlock(&hca->address_mutex);
+	if (err == -EADDRNOTAVAIL)
+		pr_warn_ratelimited("%s: its interface has no IP address, or rdma_cm gives that address to another adapter\n",
+				    hca->name);
+	return err;
+}
+
+static void hca_forget_addresses(struct kdapl_hca *hca)
+{
+	kdapl_netns_unwatch(&hca->watch);
+	kdapl_hca_free_addresses(hca);
+}
+
 static int hca_prepare(struct kdapl_hca *hca, struct kdapl_device *dev)
 {
 	int err;
@@ -210,12 +252,10 @@ static int hca_prepare(struct kdapl_hca *hca, struct kdapl_device *dev)
 	hca->max_message_size = dev->max_message_size[hca->port];
 	device_port_name(hca->device, hca->port, hca->name);
 
-	if (hca->addr[0].any.sa_family == AF_UNSPEC) {
-		err = kdapl_hca_find_addresses(hca, hca->addr);
-		/* No address leads to a device that has gone meanwhile. */
-		if (err)
-			return READ_ONCE(dev->gone) ? -ENODEV : err;
-	}
+	err = hca_learn_address(hca);
+	/* No address leads to a device that has gone meanwhile. */
+	if (err)
+		return READ_ONCE(dev->gone) ? -ENODEV : err;
 	return kdapl_dma_init(hca);
 }
 
@@ -226,6 +266,7 @@ static int hca_open(struct kdapl_hca *hca, struct kdapl_device *dev)
 
 	if (!dev)
 		return -ENODEV;
+	INIT_LIST_HEAD(&hca->addresses);
 	err = hca_prepare(hca, dev);
 	if (!err) {
 		kdapl_mutex_lock(&dev->mutex);
@@ -234,18 +275,19 @@ static int hca_open(struct kdapl_hca *hca, struct kdapl_device *dev)
 	}
 	if (err) {
 		kdapl_dma_exit(hca);
+		hca_forget_addresses(hca);
 		kref_put(&dev->ref, device_release);
 	}
 	return err;
 }
 
 /* @hca must be zeroed. @ops may be called before this returns. */
-int kdapl_hca_open(struct kdapl_hca *hca, const char *name,
+int kdapl_hca_open(struct kdapl_hca *hca, struct net *net, const char *name,
 		   const struct kdapl_hca_ops *ops)
 {
 	hca->ops = ops;
-	hca->net = &init_net;
-	return hca_open(hca, device_get_by_port_name(name, &hca->port));
+	hca->net = net;
+	return hca_open(hca, device_get_by_port_name(net, name, &hca->port));
 }
 
 int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
@@ -262,7 +304,8 @@ int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
 	hca->ops = ops;
 	hca->net = net;
 	hca->port = route.port;
-	hca->addr[0] = route.source;
+	hca->route_source = route.source;
+	hca->source_given = source && !kdapl_addr_copy_peer(&route.source, source);
 	return hca_open(hca, device_get_by_index(route.device_index));
 }
 
@@ -321,7 +364,7 @@ void kdapl_hca_close(struct kdapl_hca *hca)
 
 	kdapl_dma_exit(hca);
 	put_device(hca->identity.hardware);
-	put_net(hca->net);
+	hca_forget_addresses(hca);
 	kref_put(&dev->ref, device_release);
 }
 
@@ -364,6 +407,13 @@ static bool device_is_offered(struct ib_device *device)
 	return !refusal;
 }
 
+/* A RoCE port gets the GID for an address only some time after the interface has that. */
+static void device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	if (event->event == IB_EVENT_GID_CHANGE || event->event == IB_EVENT_PORT_ACTIVE)
+		kdapl_netns_changed(NULL);
+}
+
 static struct ib_client client;
 
 static int kdapl_device_add(struct ib_device *device)
@@ -392,6 +442,9 @@ static int kdapl_device_add(struct ib_device *device)
 	kdapl_mutex_lock(&devices_mutex);
 	list_add_tail(&dev->link, &devices);
 	kdapl_mutex_unlock(&devices_mutex);
+	INIT_IB_EVENT_HANDLER(&dev->events, device, device_event);
+	ib_register_event_handler(&dev->events);
+	kdapl_netns_changed(NULL);
 	return 0;
 }
 
@@ -432,6 +485,7 @@ static void kdapl_device_remove(struct ib_device *device, void *data)
 	kdapl_mutex_lock(&devices_mutex);
 	list_del(&dev->link);
 	kdapl_mutex_unlock(&devices_mutex);
+	ib_unregister_event_handler(&dev->events);
 
 	kdapl_mutex_lock(&dev->mutex);
 	WRITE_ONCE(dev->gone, true);
@@ -449,6 +503,7 @@ static void kdapl_device_remove(struct ib_device *device, void *data)
 	list_for_each_entry_safe(hca, next, &dev->hcas, link)
 		hca_detach(hca);
 	kdapl_mutex_unlock(&dev->mutex);
+	kdapl_netns_changed(NULL);
 	kref_put(&dev->ref, device_release);
 }
 
@@ -460,10 +515,18 @@ static struct ib_client client = {
 
 int kdapl_devices_init(void)
 {
-	return ib_register_client(&client);
+	int err = kdapl_netns_init();
+
+	if (err)
+		return err;
+	err = ib_register_client(&client);
+	if (err)
+		kdapl_netns_exit();
+	return err;
 }
 
 void kdapl_devices_exit(void)
 {
 	ib_unregister_client(&client);
+	kdapl_netns_exit();
 }

@@ -6,10 +6,12 @@
 #include <linux/in.h>
 #include <linux/in6.h>
 #include <linux/refcount.h>
+#include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
 #include <dat2/kdat_linux.h>
 
+#include "openib/mutex.h"
 #include "openib/quirks.h"
 
 /* Room for "DEVICE:PORT" */
@@ -38,6 +40,22 @@ union kdapl_addr {
 struct kdapl_device;
 struct kdapl_hca;
 struct kdapl_map_list;
+struct kdapl_netns;
+
+/* Work that runs whenever the addresses of a namespace may have changed; see netns.c. */
+struct kdapl_addr_watch {
+	struct kdapl_netns *netns;
+	struct list_head link;
+	struct workqueue_struct *wq;
+	struct delayed_work work;
+};
+
+/* A port that is offered */
+struct kdapl_port_info {
+	char name[KDAPL_NAME_SIZE];
+	u32 device_index;
+	u32 port;
+};
 
 /* @removing and @removed are called with no lock held, and perhaps during the close. */
 struct kdapl_hca_ops {
@@ -65,8 +83,15 @@ struct kdapl_hca {
 	/* What MRs count in; at most PAGE_SIZE */
 	u32 mr_page_size;
 	struct net *net;
-	/* The adapter's address, then one of the other family or AF_UNSPEC */
-	union kdapl_addr addr[2];
+	/* For an open by route: that route's source, and whether the consumer has named it */
+	union kdapl_addr route_source;
+	bool source_given;
+	/* Its first address, or the last that it had. @watch keeps it up to date. */
+	union kdapl_addr *address;
+	struct list_head addresses;
+	/* Guards changes of those two. */
+	struct kdapl_mutex address_mutex;
+	struct kdapl_addr_watch watch;
 	char name[KDAPL_NAME_SIZE];
 	struct dat_ia_limits limits;
 	/* Holds a reference to @identity.hardware. */
@@ -98,11 +123,18 @@ static inline bool kdapl_hca_gone(const struct kdapl_hca *hca)
 	return READ_ONCE(hca->gone);
 }
 
+static inline union kdapl_addr *kdapl_hca_address(struct kdapl_hca *hca)
+{
+	/* Pairs with kdapl_hca_update_address(). */
+	return smp_load_acquire(&hca->address);
+}
+
 int kdapl_devices_init(void);
 void kdapl_devices_exit(void);
-void kdapl_ports_visit(void (*visit)(const char *name, void *data), void *data);
+void kdapl_ports_visit(const struct net *net,
+		       void (*visit)(const struct kdapl_port_info *port, void *data), void *data);
 bool kdapl_port_exists(const char *name);
-int kdapl_hca_open(struct kdapl_hca *hca, const char *name,
+int kdapl_hca_open(struct kdapl_hca *hca, struct net *net, const char *name,
 		   const struct kdapl_hca_ops *ops);
 int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,
 			 const struct sockaddr *source,

@@ -2,22 +2,32 @@
 /*
  * Listening for connection requests.
  *
+ * The ids belong to an IP port, not to its listeners, and we sort the requests ourselves.
+ * listen_port_sync() gives the port an id for each address that a listener wants, and runs
+ * again whenever the listeners or the addresses change.
+ *
  * On InfiniBand and RoCE, the ids that listen on one IP port of one device share a listener
  * of ib_cm. cma_ib_req_handler() uses the id that it has looked up without a reference, and
  * only the destruction of the last of them waits for it: any other can be freed under a
- * request. So we avoid having two. Where a port would need them, one id on the wildcard
- * address takes both families for all its listeners, and we sort the requests ourselves.
+ * request. So we avoid having two. A port that would need them gets one id on the wildcard
+ * address instead, which takes both families.
  */
 #include <linux/slab.h>
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
 #include "openib/listen.h"
+#include "openib/route.h"
 
 /* Bounds the handshakes that iWARP keeps in flight; the EVD bounds the rest. */
 #define LISTEN_BACKLOG	256
 #define PORT_TRIES	16
-#define REBIND_INTERVAL	(HZ / 2)
+
+struct listen_id {
+	struct list_head link;
+	struct rdma_cm_id *id;
+	struct kdapl_addr_entry entry;
+};
 
 /* All our listeners on one IP port of a network namespace */
 struct kdapl_listen_port {
@@ -29,36 +39,66 @@ struct kdapl_listen_port {
 
 	/* Guards the rest. */
 	struct kdapl_mutex mutex;
+	struct kdapl_addr_watch watch;
+	/* Either this, or @ids */
 	struct rdma_cm_id *wildcard;
-	/* iWARP or another user of rdma_cm has an address here, which rules the wildcard out. */
-	bool per_address;
-	/* While a listener lacks its ids */
-	struct delayed_work rebind_work;
+	/* The newest first, so that the id with most requests goes last and waits for them */
+	struct list_head ids;
+	/* Another user of rdma_cm has had an address here, which rules the wildcard out. */
+	bool shared;
 	struct list_head listeners;
-	/* Changes of @listeners take this too. The wildcard's handler holds it for reading. */
+	/* Changes of the listeners take this too. A request holds it for reading. */
 	struct rw_semaphore handlers;
 };
+
+/* Of several listeners that hear an address, the highest gets its requests. */
+enum listen_claim { CLAIM_NONE, CLAIM_FAMILY, CLAIM_FIRST, CLAIM_ADDRESS };
 
 static LIST_HEAD(ports);
 static DEFINE_SPINLOCK(ports_lock);
 
-static bool listener_serves(const struct kdapl_listener *listener, const struct ib_device *device,
-			    u32 port_num, const union kdapl_addr *addr)
+static bool listener_takes_family(const struct kdapl_listener *listener)
 {
-	return device == listener->hca->device && port_num == listener->hca->port &&
-	       (kdapl_addr_same_host(addr, &listener->addrs[0]) ||
-		kdapl_addr_same_host(addr, &listener->addrs[1]));
+	return listener->addr.any.sa_family && kdapl_addr_is_any(&listener->addr);
+}
+
+static enum listen_claim listener_claim(const struct kdapl_listener *listener,
+					const union kdapl_addr *addr)
+{
+	sa_family_t family = addr->any.sa_family;
+
+	if (listener_takes_family(listener))
+		return listener->addr.any.sa_family == family ? CLAIM_FAMILY : CLAIM_NONE;
+	if (listener->addr.any.sa_family)
+		return kdapl_addr_same_host(addr, &listener->addr) ? CLAIM_ADDRESS : CLAIM_NONE;
+	return kdapl_addr_same_host(addr, &listener->first[family == AF_INET6]) ? CLAIM_FIRST :
+										  CLAIM_NONE;
+}
+
+/* Who gets the requests for @entry, or NULL. The caller holds port->mutex or port->handlers. */
+static struct kdapl_listener *listen_port_owner(struct kdapl_listen_port *port,
+						const struct kdapl_addr_entry *entry)
+{
+	struct kdapl_listener *listener, *owner = NULL;
+	enum listen_claim best = CLAIM_NONE;
+
+	list_for_each_entry(listener, &port->listeners, link) {
+		enum listen_claim claim = listener_claim(listener, &entry->addr);
+
+		if (claim > best && kdapl_entry_is_on(entry, listener->hca)) {
+			best = claim;
+			owner = listener;
+		}
+	}
+	return owner;
 }
 
 static int listener_take_request(struct kdapl_listener *listener, struct rdma_cm_id *id,
 				 const struct rdma_cm_event *event)
 {
-	struct kdapl_conn *conn;
+	struct kdapl_conn *conn = kdapl_conn_alloc(listener->hca, GFP_NOIO);
 	int err;
 
-	if (id->device != listener->hca->device || id->port_num != listener->hca->port)
-		return -ENODEV;
-	conn = kdapl_conn_alloc(listener->hca, GFP_NOIO);
 	if (!conn)
 		return -ENOMEM;
 	kdapl_conn_adopt(conn, id, event);
@@ -68,54 +108,30 @@ static int listener_take_request(struct kdapl_listener *listener, struct rdma_cm
 	return err;
 }
 
-/*
- * An error from a handler makes rdma_cm destroy the new id with no further event, so a flood
- * leaves nothing behind. On InfiniBand that alone would look like the consumer's reject.
- */
-static int listen_answer(struct rdma_cm_id *id, int err, u8 reason)
-{
-	if (err && rdma_cap_ib_cm(id->device, id->port_num))
-		rdma_reject(id, NULL, 0, reason);
-	return err;
-}
-
-static int listener_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
-{
-	struct kdapl_listener *listener = id->context;
-
-	/* A bond has failed over, perhaps to a port whose requests we refuse. */
-	if (event->event == RDMA_CM_EVENT_ADDR_CHANGE)
-		listener->hca->ops->failed(listener->hca, -ENETRESET);
-	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
-		return 0;
-	return listen_answer(id, listener_take_request(listener, id, event),
-			     IB_CM_REJ_NO_RESOURCES);
-}
-
+/* An error makes rdma_cm destroy the new id with no further event, so a flood leaves nothing. */
 static int listen_port_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct kdapl_listen_port *port = id->context;
-	u8 reason = IB_CM_REJ_INVALID_SERVICE_ID;
 	struct kdapl_listener *listener;
-	union kdapl_addr addr;
-	int err = -ECONNREFUSED;
+	struct kdapl_addr_entry entry;
+	int err;
 
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return 0;
-	kdapl_addr_copy(&addr, (struct sockaddr *)&id->route.addr.src_addr);
-	if (addr.any.sa_family == AF_INET6)
-		addr.v6.sin6_scope_id = id->route.addr.dev_addr.bound_dev_if;
+	entry = (struct kdapl_addr_entry) { .device_index = id->device->index, id->port_num };
+	kdapl_addr_copy(&entry.addr, (struct sockaddr *)&id->route.addr.src_addr);
+	if (entry.addr.any.sa_family == AF_INET6)
+		entry.addr.v6.sin6_scope_id = id->route.addr.dev_addr.bound_dev_if;
 
 	down_read(&port->handlers);
-	list_for_each_entry(listener, &port->listeners, link) {
-		if (listener_serves(listener, id->device, id->port_num, &addr)) {
-			err = listener_take_request(listener, id, event);
-			reason = IB_CM_REJ_NO_RESOURCES;
-			break;
-		}
-	}
+	listener = listen_port_owner(port, &entry);
+	err = listener ? listener_take_request(listener, id, event) : -ECONNREFUSED;
 	up_read(&port->handlers);
-	return listen_answer(id, err, reason);
+	/* On InfiniBand the error alone would give the consumer's reason. */
+	if (err && rdma_cap_ib_cm(id->device, id->port_num))
+		rdma_reject(id, NULL, 0,
+			    listener ? IB_CM_REJ_NO_RESOURCES : IB_CM_REJ_INVALID_SERVICE_ID);
+	return err;
 }
 
 /* rdma_cm may choose a number that one of our listeners has on another address. */
@@ -134,168 +150,297 @@ static int listen_port_set_number(struct kdapl_listen_port *port, u16 number)
 	return err;
 }
 
-/* Listens on @where, which must lead to @hca unless that is NULL. Sets @port->number if it is 0. */
 static int listen_port_bind(struct kdapl_listen_port *port, struct rdma_cm_id *id,
-			    const union kdapl_addr *where, const struct kdapl_hca *hca)
+			    const struct kdapl_addr_entry *entry)
 {
-	union kdapl_addr addr = *where;
-	int err;
+	union kdapl_addr addr = { .v6.sin6_family = AF_INET6 };
+	struct nsproxy *own;
+	int err = 0;
 
+	if (entry)
+		addr = entry->addr;
+	else
+		/* Where the kernel allows, it stays off iWARP, and so out of TCP's ports. */
+		err = rdma_restrict_node_type(id, RDMA_NODE_IB_CA) ?: rdma_set_afonly(id, false);
 	kdapl_addr_set_port(&addr, port->number);
-	err = rdma_bind_addr(id, &addr.any);
+	err = err ?: rdma_bind_addr(id, &addr.any);
 	/* If the address is good, this says that no IP port was free, or a wildcard has it. */
-	if (err == -EADDRNOTAVAIL && id->port_num)
+	if (err == -EADDRNOTAVAIL && (id->port_num || !entry))
 		return -EADDRINUSE;
 	if (err)
 		return err == -ENODEV ? -EADDRNOTAVAIL : err;
-	if (hca && (id->device != hca->device || id->port_num != hca->port))
+	if (entry && (id->device->index != entry->device_index || id->port_num != entry->port))
 		return -EADDRNOTAVAIL;
 
 	kdapl_addr_copy(&addr, (struct sockaddr *)&id->route.addr.src_addr);
-	return listen_port_set_number(port, kdapl_addr_port(&addr)) ?:
-	       rdma_listen(id, LISTEN_BACKLOG);
-}
-
-static void listen_destroy_id(struct rdma_cm_id **id)
-{
-	if (*id)
-		rdma_destroy_id(*id);
-	*id = NULL;
-}
-
-static void listener_unbind(struct kdapl_listener *listener)
-{
-	/* The first address has most requests, so its id is the one that waits for them. */
-	listen_destroy_id(&listener->ids[1]);
-	listen_destroy_id(&listener->ids[0]);
-}
-
-/* Does nothing if the listener lacks that address, or has its id already. */
-static int listener_bind_one(struct kdapl_listener *listener, struct kdapl_listen_port *port, int i)
-{
-	struct rdma_cm_id *id;
-	int err;
-
-	if (listener->ids[i] || listener->addrs[i].any.sa_family == AF_UNSPEC)
-		return 0;
-	id = rdma_create_id(port->net, listener_cm_event, listener, RDMA_PS_TCP, IB_QPT_RC);
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-	listener->ids[i] = id;
-	err = listen_port_bind(port, id, &listener->addrs[i], listener->hca);
-	/* It may be bound to another device, whose removal would wait for it. */
+	err = listen_port_set_number(port, kdapl_addr_port(&addr));
 	if (err)
-		listen_destroy_id(&listener->ids[i]);
+		return err;
+	own = kdapl_netns_enter(port->net);
+	if (IS_ERR(own))
+		return PTR_ERR(own);
+	err = rdma_listen(id, LISTEN_BACKLOG);
+	kdapl_netns_leave(own);
 	return err;
 }
 
-/* Gives @listener an id for each of its addresses. */
-static int listener_bind(struct kdapl_listener *listener, struct kdapl_listen_port *port)
+/* Listens on @entry, or with NULL on the wildcard. Sets @port->number if that is 0. */
+static struct rdma_cm_id *listen_port_create_id(struct kdapl_listen_port *port,
+						const struct kdapl_addr_entry *entry)
 {
-	int err = listener_bind_one(listener, port, 0);
-
-	if (!err) {
-		err = listener_bind_one(listener, port, 1);
-		/* The second address may have gone since the open. */
-		if (err == -EADDRNOTAVAIL)
-			return 0;
-	}
-	if (err)
-		listener_unbind(listener);
-	return err;
-}
-
-/* Goes from the wildcard, if there is one, to ids for each listener. */
-static void listen_port_split(struct kdapl_listen_port *port)
-{
-	struct kdapl_listener *listener;
-	int i;
-
-	listen_destroy_id(&port->wildcard);
-	/* A listener outlasts the absence of its address, and a lack of memory. */
-	list_for_each_entry(listener, &port->listeners, link)
-		for (i = 0; i < ARRAY_SIZE(listener->ids); i++)
-			if (listener_bind_one(listener, port, i))
-				queue_delayed_work(kdapl_cm_wq, &port->rebind_work,
-						   REBIND_INTERVAL);
-}
-
-static void listen_port_rebind_work(struct work_struct *work)
-{
-	struct kdapl_listen_port *port = container_of(work, typeof(*port), rebind_work.work);
-
-	kdapl_mutex_lock(&port->mutex);
-	if (!port->wildcard)
-		listen_port_split(port);
-	kdapl_mutex_unlock(&port->mutex);
-}
-
-/* Undoes listen_port_split(). A port that somebody else uses stays split, which is no error. */
-static int listen_port_merge(struct kdapl_listen_port *port)
-{
-	const union kdapl_addr any = { .v6.sin6_family = AF_INET6 };
-	bool any_number = !port->number;
-	struct kdapl_listener *listener;
 	struct rdma_cm_id *id;
 	int err;
 
 	id = rdma_create_id(port->net, listen_port_cm_event, port, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
-		return PTR_ERR(id);
-	port->wildcard = id;
-	/* So far each of these ids is alone on its device. */
-	list_for_each_entry(listener, &port->listeners, link)
-		listener_unbind(listener);
-	/* Where the kernel allows, it stays off iWARP devices, and so out of TCP's ports. */
-	err = rdma_restrict_node_type(id, RDMA_NODE_IB_CA) ?: rdma_set_afonly(id, false) ?:
-	      listen_port_bind(port, id, &any, NULL);
+		return id;
+	err = listen_port_bind(port, id, entry);
 	if (!err)
-		return 0;
-	listen_port_split(port);
-	/* kdapl_listen() tries another number. */
-	if (any_number && err == -EADDRINUSE)
-		return err;
-	port->per_address = err != -ENOMEM && err != -EACCES;
-	return port->per_address ? 0 : err;
+		return id;
+	rdma_destroy_id(id);
+	return ERR_PTR(err);
 }
 
-/* Gets the ids ready for one more listener. */
-static int listen_port_prepare(struct kdapl_listen_port *port, struct kdapl_listener *listener)
+static int listen_port_add_id(struct kdapl_listen_port *port, const struct kdapl_addr_entry *entry)
 {
-	bool two_ids = listener->addrs[1].any.sa_family != AF_UNSPEC;
-	struct kdapl_hca *hca = listener->hca;
-	struct kdapl_listener *other;
+	struct listen_id *listen;
 	int err;
 
-	list_for_each_entry(other, &port->listeners, link) {
-		if (listener_serves(other, hca->device, hca->port, &listener->addrs[0]) ||
-		    listener_serves(other, hca->device, hca->port, &listener->addrs[1]))
-			return -EADDRINUSE;
-		two_ids |= other->hca->device == hca->device;
-	}
-	if (port->per_address || (!port->wildcard && (hca->iwarp || !two_ids))) {
-		err = listener_bind(listener, port);
-		port->per_address |= !err && hca->iwarp;
-		return err;
-	}
-
-	/* First, so that a call with a bad address disturbs no other listener */
-	err = kdapl_hca_has_address(hca, &listener->addrs[0]);
-	if (!err || err == -ENOMEM)
-		return err ?: -EADDRNOTAVAIL;
-	if (hca->iwarp) {
-		listen_port_split(port);
-		err = listener_bind(listener, port);
-		if (err)
-			listen_port_merge(port);
-		else
-			port->per_address = true;
-		return err;
-	}
-	err = port->wildcard ? 0 : listen_port_merge(port);
+	list_for_each_entry(listen, &port->ids, link)
+		if (kdapl_entry_equal(&listen->entry, entry))
+			return 0;
+	listen = kmalloc(sizeof(*listen), GFP_KERNEL);
+	if (!listen)
+		return -ENOMEM;
+	listen->entry = *entry;
+	listen->id = listen_port_create_id(port, entry);
+	err = PTR_ERR_OR_ZERO(listen->id);
 	if (err)
+		kfree(listen);
+	else
+		list_add(&listen->link, &port->ids);
+	return err;
+}
+
+/* Destroys @all ids, or else those that nobody wants and, with a @table, those that it lacks. */
+static void listen_port_prune(struct kdapl_listen_port *port, const struct kdapl_addr_table *table,
+			      bool all)
+{
+	struct listen_id *listen, *next;
+
+	list_for_each_entry_safe(listen, next, &port->ids, link) {
+		if (!all && listen_port_owner(port, &listen->entry) &&
+		    (!table || kdapl_addr_table_has(table, &listen->entry)))
+			continue;
+		rdma_destroy_id(listen->id);
+		list_del(&listen->link);
+		kfree(listen);
+	}
+}
+
+static void listen_port_drop_wildcard(struct kdapl_listen_port *port)
+{
+	if (port->wildcard)
+		rdma_destroy_id(port->wildcard);
+	port->wildcard = NULL;
+}
+
+/* iWARP has no race, and there the wildcard would miss the addresses of VLANs. */
+static bool listen_port_wants_wildcard(struct kdapl_listen_port *port,
+				       const struct kdapl_addr_table *table)
+{
+	const struct kdapl_addr_entry *entry, *earlier;
+	struct kdapl_listener *listener;
+
+	list_for_each_entry(listener, &port->listeners, link)
+		if (listener->hca->iwarp)
+			return false;
+	if (port->wildcard || port->shared)
+		return port->wildcard;
+	kdapl_for_each_addr(entry, table) {
+		if (!listen_port_owner(port, entry))
+			continue;
+		for (earlier = table->entries; earlier < entry; earlier++)
+			if (earlier->device_index == entry->device_index &&
+			    listen_port_owner(port, earlier))
+				return true;
+	}
+	return false;
+}
+
+static int listen_port_take_wildcard(struct kdapl_listen_port *port)
+{
+	bool any_number = !port->number;
+	struct rdma_cm_id *id;
+
+	/* So far each of these ids is alone on its device. */
+	listen_port_prune(port, NULL, true);
+	id = listen_port_create_id(port, NULL);
+	if (!IS_ERR(id)) {
+		port->wildcard = id;
+		return 0;
+	}
+	/* kdapl_listen() tries another number. */
+	if (any_number || PTR_ERR(id) == -ENOMEM || PTR_ERR(id) == -EACCES)
+		return PTR_ERR(id);
+	port->shared = true;
+	return 0;
+}
+
+/* Whether the one address that @listener was made for now leads to another port */
+static bool listener_has_moved(const struct kdapl_listener *listener,
+			       const struct kdapl_addr_table *table)
+{
+	const union kdapl_addr *addr = &listener->addr;
+	const struct kdapl_addr_entry *entry;
+
+	if (!addr->any.sa_family && listener->hca->source_given)
+		addr = &listener->hca->route_source;
+	kdapl_for_each_addr(entry, table)
+		if (kdapl_addr_same_host(&entry->addr, addr))
+			return !kdapl_entry_is_on(entry, listener->hca);
+	return false;
+}
+
+static void listener_update(struct kdapl_listener *listener, const struct kdapl_addr_table *table)
+{
+	bool moved = listener_has_moved(listener, table);
+
+	if (moved && !listener->moved)
+		listener->hca->ops->failed(listener->hca, -ENETRESET);
+	listener->moved = moved;
+	kdapl_hca_first_addresses(listener->hca, table, listener->first);
+}
+
+/* Returns the first error that concerns @newcomer. The others are tried again later. */
+static int listen_port_sync(struct kdapl_listen_port *port, const struct kdapl_addr_table *table,
+			    const struct kdapl_listener *newcomer)
+{
+	const struct kdapl_addr_entry *entry;
+	struct kdapl_listener *listener;
+	int err = 0;
+
+	down_write(&port->handlers);
+	list_for_each_entry(listener, &port->listeners, link)
+		listener_update(listener, table);
+	up_write(&port->handlers);
+
+	if (!listen_port_wants_wildcard(port, table))
+		listen_port_drop_wildcard(port);
+	else if (!port->wildcard)
+		err = listen_port_take_wildcard(port);
+	if (err)
+		kdapl_addr_watch_retry(&port->watch);
+	if (err || port->wildcard)
 		return err;
-	return port->wildcard ? 0 : listener_bind(listener, port);
+
+	listen_port_prune(port, table, false);
+	kdapl_for_each_addr(entry, table) {
+		listener = listen_port_owner(port, entry);
+		err = listener ? listen_port_add_id(port, entry) : 0;
+		/* An address that has gone since the table was made is no error. */
+		if (err && err != -EADDRNOTAVAIL && listener == newcomer)
+			return err;
+		if (err)
+			kdapl_addr_watch_retry(&port->watch);
+	}
+	return 0;
+}
+
+static void listen_port_resync(struct kdapl_listen_port *port)
+{
+	struct kdapl_addr_table *table __free(kdapl_addr_table) = kdapl_addr_table_get(&port->watch);
+
+	if (!IS_ERR(table))
+		listen_port_sync(port, table, NULL);
+}
+
+static void listen_port_addresses_changed(struct work_struct *work)
+{
+	struct kdapl_listen_port *port = container_of(work, typeof(*port), watch.work.work);
+
+	kdapl_mutex_lock(&port->mutex);
+	listen_port_resync(port);
+	kdapl_mutex_unlock(&port->mutex);
+}
+
+/* Needs no memory, so that a device's removal never waits for an id. */
+static void listen_port_remove(struct kdapl_listen_port *port, struct kdapl_listener *listener)
+{
+	down_write(&port->handlers);
+	list_del(&listener->link);
+	up_write(&port->handlers);
+	listen_port_prune(port, NULL, false);
+	if (list_empty(&port->listeners))
+		listen_port_drop_wildcard(port);
+}
+
+/* The address that stands for @listener when it is compared with others, or AF_UNSPEC */
+static const union kdapl_addr *listener_main_address(const struct kdapl_listener *listener, bool v6)
+{
+	static const union kdapl_addr none;
+
+	if (listener->addr.any.sa_family && (listener->addr.any.sa_family == AF_INET6) != v6)
+		return &none;
+	return listener->addr.any.sa_family && !listener_takes_family(listener) ?
+	       &listener->addr : &listener->first[v6];
+}
+
+/* A listener on one address may join one on the whole family, except on its first. */
+static bool listeners_conflict(const struct kdapl_listener *a, const struct kdapl_listener *b)
+{
+	if (a->hca->device != b->hca->device || a->hca->port != b->hca->port)
+		return false;
+	if (listener_takes_family(a) && listener_takes_family(b))
+		return a->addr.any.sa_family == b->addr.any.sa_family;
+	return kdapl_addr_same_host(listener_main_address(a, false),
+				    listener_main_address(b, false)) ||
+	       kdapl_addr_same_host(listener_main_address(a, true), listener_main_address(b, true));
+}
+
+static bool listener_has_address(const struct kdapl_listener *listener,
+				 const struct kdapl_addr_table *table)
+{
+	const struct kdapl_addr_entry *entry;
+
+	kdapl_for_each_addr(entry, table)
+		if (kdapl_entry_is_on(entry, listener->hca) && listener_claim(listener, &entry->addr))
+			return true;
+	return false;
+}
+
+static int listen_port_add(struct kdapl_listen_port *port, struct kdapl_listener *listener)
+{
+	struct kdapl_addr_table *table __free(kdapl_addr_table) = NULL;
+	struct kdapl_listener *other;
+	int err = 0;
+
+	if (!port->watch.netns)
+		err = kdapl_netns_watch(&port->watch, port->net, kdapl_cm_wq);
+	table = err ? ERR_PTR(err) : kdapl_addr_table_get(&port->watch);
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+
+	kdapl_hca_first_addresses(listener->hca, table, listener->first);
+	/* One for a whole family can wait for an address, if it knows its port. */
+	if (!listener_has_address(listener, table) &&
+	    !(listener_takes_family(listener) && port->number))
+		return -EADDRNOTAVAIL;
+	list_for_each_entry(other, &port->listeners, link)
+		if (listeners_conflict(listener, other))
+			return -EADDRINUSE;
+
+	down_write(&port->handlers);
+	list_add_tail(&listener->link, &port->listeners);
+	up_write(&port->handlers);
+	err = listen_port_sync(port, table, listener);
+	if (!err && !port->number)
+		err = -EADDRNOTAVAIL;
+	if (err) {
+		listen_port_remove(port, listener);
+		listen_port_sync(port, table, NULL);
+	}
+	return err;
 }
 
 /* With a @number of 0 the result is always new, and gets its number by the first bind. */
@@ -308,9 +453,10 @@ static struct kdapl_listen_port *listen_port_get(struct net *net, u16 number)
 	new->net = net;
 	new->number = number;
 	kdapl_mutex_init(&new->mutex);
+	INIT_LIST_HEAD(&new->ids);
 	INIT_LIST_HEAD(&new->listeners);
 	init_rwsem(&new->handlers);
-	INIT_DELAYED_WORK(&new->rebind_work, listen_port_rebind_work);
+	INIT_DELAYED_WORK(&new->watch.work, listen_port_addresses_changed);
 
 	spin_lock(&ports_lock);
 	list_add_tail(&new->link, &ports);
@@ -337,8 +483,8 @@ static void listen_port_put(struct kdapl_listen_port *port)
 		list_del(&port->link);
 	spin_unlock(&ports_lock);
 	if (last) {
-		cancel_delayed_work_sync(&port->rebind_work);
-		WARN_ON_ONCE(port->wildcard);
+		kdapl_netns_unwatch(&port->watch);
+		WARN_ON_ONCE(port->wildcard || !list_empty(&port->ids));
 		kfree(port);
 	}
 }
@@ -351,14 +497,11 @@ static int listener_open(struct kdapl_listener *listener, u16 number)
 	if (!port)
 		return -ENOMEM;
 	kdapl_mutex_lock(&port->mutex);
-	err = listen_port_prepare(port, listener);
+	err = listen_port_add(port, listener);
 	listener->port = port->number;
 	if (!err) {
 		kdapl_hca_get(listener->hca);
 		listener->shared = port;
-		down_write(&port->handlers);
-		list_add_tail(&listener->link, &port->listeners);
-		up_write(&port->handlers);
 	}
 	kdapl_mutex_unlock(&port->mutex);
 	if (err)
@@ -367,7 +510,7 @@ static int listener_open(struct kdapl_listener *listener, u16 number)
 }
 
 /*
- * Listens on @addr, or on both of the adapter's addresses if that is NULL.
+ * Listens on @addr, or on the adapter's first address of each family if that is NULL.
  * With a @port of 0, @listener->port returns a free one. @request may be called
  * before this returns, even if it then fails. @listener must be zeroed.
  */
@@ -379,10 +522,10 @@ int kdapl_listen(struct kdapl_listener *listener, struct kdapl_hca *hca,
 
 	listener->hca = hca;
 	listener->request = request;
-	listener->addrs[0] = addr ? *addr : hca->addr[0];
-	kdapl_addr_set_port(&listener->addrs[0], 0);
-	if (!addr)
-		listener->addrs[1] = hca->addr[1];
+	if (addr) {
+		listener->addr = *addr;
+		kdapl_addr_set_port(&listener->addr, 0);
+	}
 	kdapl_mutex_init(&listener->mutex);
 
 	kdapl_mutex_lock(&listener->mutex);
@@ -405,12 +548,7 @@ void kdapl_listener_close(struct kdapl_listener *listener)
 	swap(port, listener->shared);
 	if (port) {
 		kdapl_mutex_lock(&port->mutex);
-		down_write(&port->handlers);
-		list_del(&listener->link);
-		up_write(&port->handlers);
-		listener_unbind(listener);
-		if (list_empty(&port->listeners))
-			listen_destroy_id(&port->wildcard);
+		listen_port_remove(port, listener);
 		kdapl_mutex_unlock(&port->mutex);
 		listen_port_put(port);
 		kdapl_hca_put(listener->hca);

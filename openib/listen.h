@@ -10,21 +10,22 @@ struct kdapl_listener;
 /* Called from a CM handler. Returns 0 to take @conn, or an errno to have it rejected. */
 typedef int (*kdapl_request_fn)(struct kdapl_listener *listener, struct kdapl_conn *conn);
 
-/* Listens on one IP port, on one or two addresses of one adapter. */
+/* Listens on one IP port of one adapter. */
 struct kdapl_listener {
 	struct kdapl_hca *hca;
 	kdapl_request_fn request;
 	u16 port;
-	/* Their ports do not count. The second may be AF_UNSPEC. */
-	union kdapl_addr addrs[2];
+	/* One address, a wildcard for all of its family, or AF_UNSPEC for @first. It has no port. */
+	union kdapl_addr addr;
 
 	/* Guards @shared. Only kdapl_listen() and kdapl_listener_close() take it. */
 	struct kdapl_mutex mutex;
 	/* Set while the listener is open and holds a reference to @hca */
 	struct kdapl_listen_port *shared;
-	/* Under @shared->mutex. @ids are NULL while @shared->wildcard listens instead. */
+	/* These change under @shared->mutex and @shared->handlers. */
 	struct list_head link;
-	struct rdma_cm_id *ids[2];
+	union kdapl_addr first[2];
+	bool moved;
 };
 
 int kdapl_listen(struct kdapl_listener *listener, struct kdapl_hca *hca,

@@ -10,6 +10,7 @@
 
 #include "openib/listen.h"
 #include "openib/loopback.h"
+#include "openib/route.h"
 #include "openib/self_qp.h"
 
 #define STEP_TIMEOUT	(20 * HZ)
@@ -132,7 +133,7 @@ static int loopback_connect(struct kdapl_loopback *loop, struct kdapl_pd *pd,
 	loop->active = kdapl_conn_alloc(pd->hca, GFP_KERNEL);
 	if (!loop->active)
 		return -ENOMEM;
-	loop->active->local = server->listener.addrs[0];
+	loop->active->local = server->listener.addr;
 	loop->active->remote = loop->active->local;
 	kdapl_addr_set_port(&loop->active->remote, server->listener.port);
 	kdapl_conn_configure(loop->active, &params, server->cookie, COOKIE_SIZE);
@@ -161,16 +162,12 @@ static int loopback_connect(struct kdapl_loopback *loop, struct kdapl_pd *pd,
 /* Leaves it to the caller to close the listener, if @server->listener.hca is set. */
 static int loopback_open_pair(struct kdapl_pd *pd, struct loopback_server *server)
 {
-	union kdapl_addr addrs[2] = { pd->hca->addr[0] };
+	union kdapl_addr addrs[2];
 	int err;
 
-	/* The address may have gone since the open. */
-	if (!kdapl_hca_has_address(pd->hca, addrs)) {
-		memset(addrs, 0, sizeof(addrs));
-		err = kdapl_hca_find_addresses(pd->hca, addrs);
-		if (err)
-			return err;
-	}
+	err = kdapl_hca_find_addresses(pd->hca, addrs);
+	if (err)
+		return err;
 	spin_lock_init(&server->lock);
 	server->loop = pd->loopback;
 	get_random_bytes(server->cookie, COOKIE_SIZE);

@@ -12,9 +12,7 @@
 #include <net/net_namespace.h>
 
 #define BACKLOG		8
-
-/* How often the server looks for an adapter that it has lost */
-#define REOPEN_INTERVAL	HZ
+#define RETRY_INTERVAL	(60 * HZ)
 
 static struct {
 	struct net *net;
@@ -25,6 +23,9 @@ static struct {
 	DAT_EVD_HANDLE requests;
 	wait_queue_head_t wait;
 	struct task_struct *thread;
+	DAT_WATCH_HANDLE watch;
+	/* An adapter has got an address since the thread last looked. */
+	atomic_t address_added;
 } server;
 
 /* While one buffer's message is echoed, the other awaits the next. */
@@ -195,7 +196,7 @@ static void ping_server_serve_all(void)
 		} else if (event.event_number == DAT_ASYNC_ERROR_IA_CATASTROPHIC &&
 			   dat_event_errno(&event) != -ENETDOWN) {
 			if (dat_event_errno(&event) == -ENETRESET)
-				pr_info("server: the address may have moved; listening anew\n");
+				pr_info("server: the address has moved to another adapter\n");
 			else
 				pr_warn("server: the adapter is gone; waiting for its return\n");
 			return;
@@ -203,19 +204,28 @@ static void ping_server_serve_all(void)
 	}
 }
 
+static void ping_server_watch(void *unused, enum dat_watch_change change, const char *adapter,
+			      const struct sockaddr *address)
+{
+	if (change != DAT_WATCH_ADDRESS_ADDED)
+		return;
+	atomic_set(&server.address_added, 1);
+	wake_up(&server.wait);
+}
+
 /* Returns false if the thread must stop instead. */
 static bool ping_server_reopen(void)
 {
 	struct sockaddr *address = (struct sockaddr *)&server.address;
-	long pause = REOPEN_INTERVAL;
 
-	while (!wait_event_idle_timeout(server.wait, kthread_should_stop(), pause)) {
-		if (ping_open_route(server.net, address, address, &server.ia))
-			continue;
-		if (!ping_server_listen())
+	while (!kthread_should_stop()) {
+		atomic_xchg(&server.address_added, 0);
+		if (!ping_open_route(server.net, address, address, &server.ia) &&
+		    !ping_server_listen())
 			return true;
-		/* That failure is logged each time. */
-		pause = min(2 * pause, 600L * HZ);
+		/* No change is reported when somebody else gives the port up. */
+		wait_event_idle_timeout(server.wait, kthread_should_stop() ||
+					atomic_read(&server.address_added), RETRY_INTERVAL);
 	}
 	return false;
 }
@@ -243,11 +253,14 @@ int ping_server_start(struct sockaddr_storage *local, u16 port)
 	if (err)
 		return err;
 
-	server.net = get_net(current->nsproxy->net_ns);
-	thread = kthread_run(ping_server_thread, NULL, KBUILD_MODNAME);
+	/* The watch holds the namespace. */
+	server.net = current->nsproxy->net_ns;
+	err = ping_check(dat_watch_create(server.net, ping_server_watch, NULL, &server.watch),
+			 "watch the addresses");
+	thread = err ? ERR_PTR(err) : kthread_run(ping_server_thread, NULL, KBUILD_MODNAME);
 	if (IS_ERR(thread)) {
+		dat_watch_free(server.watch);
 		dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
-		put_net(server.net);
 		return PTR_ERR(thread);
 	}
 	server.thread = thread;
@@ -262,5 +275,5 @@ void ping_server_stop(void)
 	/* A thread that is stopped before it has started never runs. */
 	if (kthread_stop(server.thread))
 		dat_ia_close(server.ia, DAT_CLOSE_ABRUPT_FLAG);
-	put_net(server.net);
+	dat_watch_free(server.watch);
 }

@@ -5,10 +5,10 @@
 #include <linux/device.h>
 #include <linux/inet.h>
 #include <linux/module.h>
+#include <linux/nsproxy.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/utsname.h>
-#include <net/net_namespace.h>
 
 static char *adapter = "";
 module_param(adapter, charp, 0444);
@@ -152,6 +152,7 @@ static void __init selftest_start(struct selftest *test)
 static int __init selftest_init(void)
 {
 	struct selftest *test = kzalloc(sizeof(*test), GFP_KERNEL);
+	struct net *net = current->nsproxy->net_ns;
 	struct sockaddr_storage address = {};
 	char *text = *peer ? strim(peer) : peer;
 	struct side *side;
@@ -160,7 +161,7 @@ static int __init selftest_init(void)
 		return -ENOMEM;
 	*report = '\0';
 	passed = false;
-	if (*text ? inet_pton_with_scope(&init_net, AF_UNSPEC, text, NULL, &address) : serve) {
+	if (*text ? inet_pton_with_scope(net, AF_UNSPEC, text, NULL, &address) : serve) {
 		report_line("The peer \"%*pE\" is no IPv4 or IPv6 address", (int)strnlen(text, 64),
 			    text);
 	} else {

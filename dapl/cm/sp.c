@@ -182,8 +182,6 @@ static DAT_RETURN sp_start_accepting(struct kdapl_sp *sp)
 static DAT_RETURN sp_create(struct kdapl_ia *ia, const struct sp_spec *spec, DAT_CONN_QUAL *chosen,
 			    DAT_HANDLE *handle)
 {
-	bool one_address = spec->comm && !kdapl_addr_is_any(&spec->address);
-	const union kdapl_addr *address = one_address ? &spec->address : NULL;
 	struct kdapl_sp *sp;
 	DAT_RETURN ret;
 	int err;
@@ -194,11 +192,6 @@ static DAT_RETURN sp_create(struct kdapl_ia *ia, const struct sp_spec *spec, DAT
 		return BAD_ARG(5);
 	if (kdapl_ia_gone(ia))
 		return OUT_OF(DEVICE);
-	if (spec->comm && !address) {
-		address = kdapl_hca_address(&ia->hca, spec->address.any.sa_family);
-		if (!address)
-			return BAD_ADDRESS(UNREACHABLE);
-	}
 	sp = kdapl_object_alloc(ia, spec->type, sizeof(*sp), spec->creator);
 	if (!sp)
 		return OUT_OF(MEMORY);
@@ -207,7 +200,8 @@ static DAT_RETURN sp_create(struct kdapl_ia *ia, const struct sp_spec *spec, DAT
 	sp->ep_handle = spec->ep;
 	INIT_WORK(&sp->close_work, sp_close_work);
 
-	err = sp_listen(sp, address, kdapl_qualifier_port(spec->qualifier));
+	err = sp_listen(sp, spec->comm ? &spec->address : NULL,
+			kdapl_qualifier_port(spec->qualifier));
 	sp->qualifier = spec->qualifier ?: sp->listener.port;
 	if (spec->comm) {
 		sp->comm = *spec->comm;

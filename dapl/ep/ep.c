@@ -36,7 +36,7 @@ static struct kdapl_ep *ep_alloc(struct kdapl_ia *ia, struct kdapl_srq *srq, uns
 	kdapl_queue_init(&ep->receives, &ep->object, &ep->inbox, true);
 	kdapl_srq_ep_init(&ep->srq_ep, srq, &ep->receives);
 	kdapl_ep_init_work(ep);
-	ep->local = ia->hca.addr[0];
+	ep->local = *kdapl_hca_address(&ia->hca);
 	return ep;
 }
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Listing and opening adapters. */
 #include <linux/kallsyms.h>
+#include <net/net_namespace.h>
 
 #include "cno/workqueue.h"
 #include "dapl/core/async.h"
 #include "dapl/ia/close.h"
 #include "dapl/ia/evd_calls.h"
+#include "dapl/ia/open.h"
 #include "dapl/ia/query.h"
 #include "dapl/mr/lmr.h"
 
@@ -18,7 +20,7 @@ struct registry_listing {
 	bool too_short;
 };
 
-static void registry_list_port(const char *name, void *data)
+static void registry_list_port(const struct kdapl_port_info *port, void *data)
 {
 	struct registry_listing *listing = data;
 	DAT_PROVIDER_INFO *info;
@@ -30,7 +32,7 @@ static void registry_list_port(const char *name, void *data)
 		listing->too_short = true;
 		return;
 	}
-	strscpy_pad(info->ia_name, name, sizeof(info->ia_name));
+	strscpy_pad(info->ia_name, port->name, sizeof(info->ia_name));
 	info->dapl_version_major = DAT_VERSION_MAJOR;
 	info->dapl_version_minor = DAT_VERSION_MINOR;
 	info->is_thread_safe = DAT_TRUE;
@@ -43,7 +45,7 @@ DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entri
 
 	if (!entries_returned)
 		return kdapl_result(BAD_ARG(2));
-	kdapl_ports_visit(registry_list_port, &listing);
+	kdapl_ports_visit(&init_net, registry_list_port, &listing);
 	*entries_returned = listing.count;
 	return kdapl_result(listing.too_short || !dat_provider_list ? BAD_ARG(1) : DAT_SUCCESS);
 }
@@ -186,13 +188,23 @@ static DAT_RETURN ia_open_failed(struct kdapl_ia *ia, int err)
 	}
 }
 
+DAT_RETURN kdapl_ia_open(struct net *net, const char *name, DAT_COUNT length,
+			 DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *handle, unsigned long creator)
+{
+	struct kdapl_ia *ia = ia_alloc(creator);
+	int err;
+
+	if (!ia)
+		return OUT_OF(MEMORY);
+	err = kdapl_hca_open(&ia->hca, net, name, &hca_ops);
+	return err ? ia_open_failed(ia, err) : ia_complete_open(ia, length, async_evd, handle);
+}
+
 DAT_RETURN dat_ia_openv(const DAT_NAME_PTR name, DAT_COUNT async_evd_min_qlen,
 			DAT_EVD_HANDLE *async_evd_handle, DAT_IA_HANDLE *ia_handle,
 			DAT_UINT32 dat_major, DAT_UINT32 dat_minor, DAT_BOOLEAN thread_safety)
 {
-	struct kdapl_ia *ia;
 	DAT_RETURN ret;
-	int err;
 
 	might_sleep();
 	if (!ia_name_valid(name))
@@ -204,16 +216,23 @@ DAT_RETURN dat_ia_openv(const DAT_NAME_PTR name, DAT_COUNT async_evd_min_qlen,
 		return kdapl_result(NOT_FOUND(MAJOR_NOT_FOUND));
 	if (dat_minor > DAT_VERSION_MINOR)
 		return kdapl_result(NOT_FOUND(MINOR_NOT_FOUND));
-
-	ia = ia_alloc(_RET_IP_);
-	if (!ia)
-		return kdapl_result(OUT_OF(MEMORY));
-	err = kdapl_hca_open(&ia->hca, name, &hca_ops);
-	if (err)
-		return kdapl_result(ia_open_failed(ia, err));
-	return kdapl_result(ia_complete_open(ia, async_evd_min_qlen, async_evd_handle, ia_handle));
+	return kdapl_result(kdapl_ia_open(&init_net, name, async_evd_min_qlen, async_evd_handle,
+					  ia_handle, _RET_IP_));
 }
 EXPORT_SYMBOL_GPL(dat_ia_openv);
+
+DAT_RETURN dat_ia_open_net(struct net *net, const char *name, DAT_COUNT async_evd_min_qlen,
+			   DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *ia)
+{
+	might_sleep();
+	if (!net)
+		return kdapl_result(BAD_ARG(1));
+	if (!ia_name_valid(name))
+		return kdapl_result(BAD_ARG(2));
+	return kdapl_result(ia_check_open(async_evd_min_qlen, async_evd, ia, 3) ?:
+			    kdapl_ia_open(net, name, async_evd_min_qlen, async_evd, ia, _RET_IP_));
+}
+EXPORT_SYMBOL_GPL(dat_ia_open_net);
 
 DAT_RETURN dat_ia_open_route(struct net *net, const struct sockaddr *source,
 			     const struct sockaddr *destination, DAT_TIMEOUT timeout,

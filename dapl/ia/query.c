@@ -21,7 +21,6 @@ void kdapl_ia_describe(struct kdapl_ia *ia)
 	kdapl_hca_describe(&ia->hca, attr);
 	for (i = 0; i < ARRAY_SIZE(counts); i++)
 		*counts[i] = min_t(u32, *counts[i], KDAPL_MAX_OBJECTS);
-	attr->ia_address_ptr = &ia->hca.addr[0].any;
 	attr->max_evd_qlen = KDAPL_MAX_EVD_LENGTH;
 	attr->max_lmr_virtual_address = U64_MAX;
 	attr->max_rmr_target_address = U64_MAX;
@@ -88,8 +87,10 @@ DAT_RETURN dat_ia_query(DAT_IA_HANDLE ia_handle, DAT_EVD_HANDLE *async_evd,
 
 	if (async_evd)
 		*async_evd = kdapl_async_handle(ia);
-	if (ia_mask)
+	if (ia_mask) {
 		*ia_attr = ia->attr;
+		ia_attr->ia_address_ptr = &kdapl_hca_address(&ia->hca)->any;
+	}
 	if (provider_mask)
 		ia_describe_provider(ia, provider_attr);
 	return DAT_SUCCESS;

@@ -105,6 +105,7 @@ static DAT_RETURN lmr_register_region(struct kdapl_memory *lmr, const struct kda
 	struct kdapl_sg_cursor from = lmr->bytes;
 	struct kdapl_key *key = lmr->key;
 	DAT_RETURN ret;
+	int err;
 
 	if (!lmr_fits_key(lmr->object.ia, first, binding->length))
 		return FAILURE(LENGTH_ERROR);
@@ -120,9 +121,11 @@ static DAT_RETURN lmr_register_region(struct kdapl_memory *lmr, const struct kda
 		return BAD_ARG(3);
 	key->mr.registered_once = true;
 	if (kdapl_mr_map(&key->mr, &lmr->object.ia->hca, &key->extent, binding->start,
-			 binding->privileges) ||
-	    lmr_register_key(key))
+			 binding->privileges))
 		return OUT_OF(MEMORY_REGION);
+	err = lmr_register_key(key);
+	if (err)
+		return err == -EADDRNOTAVAIL ? BAD_ADDRESS(UNREACHABLE) : OUT_OF(MEMORY_REGION);
 
 	spin_lock_irq(&lmr->lock);
 	key->rkey = key->mr.mr->rkey;

@@ -26,9 +26,10 @@ struct scatterlist;
  * @async_evd: as for dat_ia_openv()
  * @ia: returns the adapter
  *
- * The adapter's only address is the source address of the route, so its service
- * points listen on that family alone. Open anew for each reconnection that
- * follows a device's removal or a change of route.
+ * The adapter has only the family of @destination, and the route's source is its
+ * first address for as long as the port has that. If @source is given, it listens
+ * on and connects from that address alone, apart from what a CSP names. Open anew
+ * for each reconnection that follows a device's removal or a change of route.
  *
  * Context: Process context. Sleeps.
  * Return:
@@ -44,6 +45,141 @@ DAT_RETURN dat_ia_open_route(struct net *net, const struct sockaddr *source,
 			     const struct sockaddr *destination,
 			     DAT_TIMEOUT timeout, DAT_COUNT async_evd_min_qlen,
 			     DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *ia);
+
+/**
+ * dat_ia_open_net() - open an adapter by name, in a network namespace
+ * @net: network namespace to work in, held until the adapter is closed
+ * @name: as for dat_ia_openv(), which works in the first namespace
+ * @async_evd_min_qlen: as for dat_ia_openv()
+ * @async_evd: as for dat_ia_openv()
+ * @ia: returns the adapter
+ *
+ * The adapter has the addresses of its port that lie in @net.
+ *
+ * Context: Process context. Sleeps.
+ * Return: As dat_ia_openv().
+ */
+DAT_RETURN dat_ia_open_net(struct net *net, const char *name,
+			   DAT_COUNT async_evd_min_qlen,
+			   DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *ia);
+
+/* These belong to no adapter, so only their own free takes them. */
+typedef DAT_HANDLE DAT_WATCH_HANDLE;
+typedef DAT_HANDLE DAT_LISTENER_HANDLE;
+
+/**
+ * enum dat_watch_change - what a watch reports
+ * @DAT_WATCH_ADAPTER_ADDED: the adapter exists. It can be opened once it has an
+ *	address.
+ * @DAT_WATCH_ADAPTER_REMOVED: it is gone, and its addresses have been reported so
+ * @DAT_WATCH_ADDRESS_ADDED: the address leads to the adapter, and can be used
+ * @DAT_WATCH_ADDRESS_REMOVED: it does so no longer
+ */
+enum dat_watch_change {
+	DAT_WATCH_ADAPTER_ADDED,
+	DAT_WATCH_ADAPTER_REMOVED,
+	DAT_WATCH_ADDRESS_ADDED,
+	DAT_WATCH_ADDRESS_REMOVED,
+};
+
+/* @address is NULL for a change of the adapter. Both last only for the call. */
+typedef void (*dat_watch_fn)(void *data, enum dat_watch_change change,
+			     const char *adapter, const struct sockaddr *address);
+
+/**
+ * dat_watch_create() - learn of adapters and addresses that come and go
+ * @net: the network namespace, held until the free
+ * @callback: is told of all that exists before this returns, and of each change
+ *	soon after it
+ * @data: for @callback
+ * @watch: returns the watch
+ *
+ * The calls of one watch never overlap. They are in process context, may sleep,
+ * and may open and close adapters; a slow one holds up only its own watch. What
+ * comes and goes again between two calls may not be reported.
+ *
+ * Context: Process context. Sleeps.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_PARAMETER
+ * * %DAT_INSUFFICIENT_RESOURCES - there is no memory, and nothing was reported.
+ */
+DAT_RETURN dat_watch_create(struct net *net, dat_watch_fn callback, void *data,
+			    DAT_WATCH_HANDLE *watch);
+
+/**
+ * dat_watch_free() - end a watch
+ * @watch: the watch
+ *
+ * Waits for a running callback; none follows.
+ *
+ * Context: Process context, outside upcalls and the callbacks of watches and
+ * listeners. Sleeps.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_STATE - from an upcall or its own callback.
+ */
+DAT_RETURN dat_watch_free(DAT_WATCH_HANDLE watch);
+
+/**
+ * struct dat_listener_ops - how a listener hands adapters to its consumer
+ * @add: Gets a new open of an adapter. It makes what it needs there, and returns
+ *	in its third argument an EVD with %DAT_EVD_CR_FLAG for that adapter's
+ *	requests, and in the fourth what @remove is to get. To do without the
+ *	adapter, leave the EVD null. After an error the open is closed, and @add
+ *	is tried again later.
+ * @remove: The adapter's device has gone, or the listener is being freed. No more
+ *	requests arrive. The open is closed afterwards; close it here, to free
+ *	memory that its objects use.
+ *
+ * They never overlap, are in process context and may sleep.
+ */
+struct dat_listener_ops {
+	DAT_RETURN (*add)(void *data, DAT_IA_HANDLE ia, DAT_EVD_HANDLE *evd,
+			  void **context);
+	void (*remove)(void *context);
+};
+
+/**
+ * dat_listener_create() - listen on all adapters of a network namespace
+ * @net: the network namespace, held until the free
+ * @address: NULL for all addresses, a wildcard for all of its family, or one
+ *	address, which need not exist yet. Its port is ignored.
+ * @port: the port
+ * @ops: is copied
+ * @data: for @ops->add
+ * @listener: returns the listener
+ *
+ * Each adapter that has such an address, now or later, is opened and given to
+ * @ops->add; those of now before this returns. So a request's EVD names its
+ * adapter. The listener follows an address from one adapter to another, as when
+ * a bond fails over. If it cannot listen on a later adapter, it logs that and
+ * keeps trying.
+ *
+ * Context: Process context, outside upcalls. Sleeps.
+ * Return:
+ * * %DAT_SUCCESS - also if there is no adapter yet.
+ * * %DAT_INVALID_PARAMETER
+ * * %DAT_INVALID_ADDRESS - @address is not IPv4 or IPv6.
+ * * %DAT_INVALID_STATE - from an upcall.
+ * * %DAT_PORT_IN_USE
+ * * %DAT_INSUFFICIENT_RESOURCES
+ * * What @ops->add has returned. After any error, each adapter that was added
+ *   has been removed.
+ */
+DAT_RETURN dat_listener_create(struct net *net, const struct sockaddr *address,
+			       u16 port, const struct dat_listener_ops *ops,
+			       void *data, DAT_LISTENER_HANDLE *listener);
+
+/**
+ * dat_listener_free() - stop listening, and remove all its adapters
+ * @listener: the listener
+ *
+ * Context: As for dat_watch_free().
+ * Return: As dat_watch_free().
+ */
+DAT_RETURN dat_listener_free(DAT_LISTENER_HANDLE listener);
 
 /**
  * enum dat_ia_capability - what an adapter can do beyond the standard
@@ -482,8 +618,8 @@ DAT_RETURN dat_ib_post_cmp_and_swap(DAT_EP_HANDLE ep, DAT_UINT64 compare,
  *
  * For %DAT_ASYNC_ERROR_IA_CATASTROPHIC, -ENODEV means that the device is gone
  * for good and the adapter must be opened anew; -ENETDOWN is a port that went
- * down and may come back. -ENETRESET is a bond that has failed over under a
- * service point, perhaps to another port: open the adapter anew. A flush is -ECANCELED.
+ * down and may come back. -ENETRESET means that the one address of a service
+ * point has moved to another adapter, as when a bond fails over. A flush is -ECANCELED.
  *
  * Context: Any context, also upcalls and with interrupts off.
  * Return: A negative errno, or 0 if nothing failed.
