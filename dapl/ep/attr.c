@@ -397,7 +397,7 @@ static void ep_apply_config(struct kdapl_ep *ep, const struct kdapl_ep_config *c
 	ep_format_options(ep);
 	kdapl_ep_config_put(&old);
 	if (ep->srq_ep.srq && (!old.pz || config->attr.srq_soft_hw != old.attr.srq_soft_hw))
-		WRITE_ONCE(ep->srq_ep.soft_watermark, config->attr.srq_soft_hw);
+		WRITE_ONCE(ep->srq_ep.soft_watermark, config->attr.srq_soft_hw ?: DAT_HW_DEFAULT);
 }
 
 /*

@@ -5,9 +5,12 @@
 #include <net/net_namespace.h>
 
 #include "cno/task.h"
+#include "dapl/core/handle.h"
 #include "dapl/net/follower.h"
 
-/* By handle. An id comes again only after 2^31 others. */
+/* A handle is an id above the index 0, which no object of an IA has. */
+#define ID_LIMIT	XA_LIMIT(1, min_t(unsigned long, ULONG_MAX >> KDAPL_INDEX_BITS, INT_MAX))
+
 static DEFINE_XARRAY_ALLOC1(followers);
 static u32 next_id;
 
@@ -96,7 +99,7 @@ DAT_RETURN kdapl_follower_start(struct kdapl_follower *follower, struct net *net
 	mutex_init(&follower->mutex);
 	INIT_DELAYED_WORK(&follower->watch.work, follower_work);
 	/* Consumers' callbacks may take long, and allocate as they like. */
-	if (xa_alloc_cyclic(&followers, &id, NULL, xa_limit_31b, &next_id, GFP_KERNEL) >= 0 &&
+	if (xa_alloc_cyclic(&followers, &id, NULL, ID_LIMIT, &next_id, GFP_KERNEL) >= 0 &&
 	    !kdapl_netns_watch(&follower->watch, net, system_long_wq))
 		ret = follower_update(follower);
 	if (ret) {
@@ -106,25 +109,26 @@ DAT_RETURN kdapl_follower_start(struct kdapl_follower *follower, struct net *net
 	}
 	/* The slot is reserved, so this cannot fail. */
 	xa_store(&followers, id, follower, GFP_KERNEL);
-	*handle = (DAT_HANDLE)(unsigned long)id;
+	*handle = (DAT_HANDLE)((unsigned long)id << KDAPL_INDEX_BITS);
 	return DAT_SUCCESS;
 }
 
 DAT_RETURN kdapl_follower_free(DAT_HANDLE handle, const struct kdapl_follower_ops *ops)
 {
+	unsigned long id = (unsigned long)handle >> KDAPL_INDEX_BITS;
 	struct kdapl_follower *follower;
 	DAT_RETURN ret = DAT_SUCCESS;
 
 	might_sleep();
 	xa_lock(&followers);
-	follower = xa_load(&followers, (unsigned long)handle);
-	if (!follower || follower->ops != ops)
+	follower = xa_load(&followers, id);
+	if (kdapl_handle_index(handle) || !follower || follower->ops != ops)
 		ret = DAT_ERROR(DAT_INVALID_HANDLE, DAT_INVALID_HANDLE1);
 	/* A callback may be closing an IA, which waits for that upcall. */
 	else if (READ_ONCE(follower->updater) == current || kdapl_in_upcall())
 		ret = FAILURE(INVALID_STATE);
 	else
-		__xa_erase(&followers, (unsigned long)handle);
+		__xa_erase(&followers, id);
 	xa_unlock(&followers);
 	if (!ret)
 		follower_destroy(follower);

@@ -160,8 +160,8 @@ typedef enum dat_psp_param_mask {
 
 /**
  * dat_psp_create() - listen on a qualifier
- * @ia_handle: The IA. The first IPv4 and IPv6 addresses of its interface are
- *	listened on; for an IA from dat_ia_open_route(), only its own address.
+ * @ia_handle: The IA. Its first IPv4 and IPv6 addresses are listened on,
+ *	whichever they are at the time; see kdapl-networks(7).
  * @conn_qual: The qualifier; dat_ep_connect() says which port that is.
  * @evd_handle: An EVD with %DAT_EVD_CR_FLAG. Its length is the backlog:
  *	a request that finds that many unread is refused.
@@ -333,8 +333,9 @@ typedef enum dat_csp_param_mask {
  * dat_csp_create() - listen on an address and port
  * @ia_handle: The IA.
  * @comm: %AF_INET or %AF_INET6, %SOCK_STREAM, and protocol 0 or %IPPROTO_TCP.
- * @address: An address of the adapter in that family, or the wildcard for its
- *	usual one. With port 0 the provider picks one, which dat_csp_query() shows.
+ * @address: An address of the adapter in that family, or the wildcard for all
+ *	that it has or gets. With port 0 the provider picks one, which
+ *	dat_csp_query() shows.
  * @evd_handle: As for dat_psp_create().
  * @csp_handle: Receives the common service point.
  *
@@ -466,6 +467,7 @@ DAT_RETURN dat_cr_accept(DAT_CR_HANDLE cr_handle, DAT_EP_HANDLE ep_handle,
  *
  * If the data starts with the bytes 2, 0, 2, 0, a kDAPL peer takes those four
  * for uDAPL's header and removes them. A uDAPL peer always skips four bytes.
+ * On InfiniBand and RoCE, data that is empty or all zeros is sent as that header.
  *
  * Context: Any context, also upcalls and with interrupts off.
  * Return:

@@ -35,7 +35,8 @@ typedef enum dat_service_type {
  * @max_rdma_read_in: RDMA Reads of the peer that are served at once.
  * @max_rdma_read_out: RDMA Reads of this EP that run at once; others wait their
  *	turn.
- * @srq_soft_hw: The soft watermark of dat_ep_set_watermark().
+ * @srq_soft_hw: The soft watermark of dat_ep_set_watermark(). Here 0 sets none,
+ *	so that zeroed attributes raise no events.
  * @max_rdma_read_iov: Local segments in one RDMA Read.
  * @max_rdma_write_iov: Local segments in one RDMA Write.
  * @ep_transport_specific_count: Entries in @ep_transport_specific.

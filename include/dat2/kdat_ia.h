@@ -145,7 +145,7 @@ DAT_RETURN dat_ia_close(DAT_IA_HANDLE ia_handle, DAT_CLOSE_FLAGS close_flags);
  * @hardware_version_minor: The same, minor part.
  * @firmware_version_major: Its firmware version.
  * @firmware_version_minor: The same, minor part.
- * @ia_address_ptr: The address that peers connect to, valid until the close.
+ * @ia_address_ptr: Its first address now. What it points to stays until the close.
  * @max_eps: EPs.
  * @max_dto_per_ep: Operations in each queue of an EP.
  * @max_rdma_read_per_ep_in: A peer's RDMA Reads that one EP serves at once.

@@ -248,6 +248,8 @@ typedef enum dat_lmr_param_mask {
  * * %DAT_MODEL_NOT_SUPPORTED - the memory type is not supported, or a
  *   zero-based region needs a key and does not start on a page boundary.
  * * %DAT_RESERVED_LMR - the source is the reserved LMR.
+ * * %DAT_INVALID_ADDRESS - a key on iWARP needs an IP address, and the adapter
+ *   has none.
  * * %DAT_INSUFFICIENT_RESOURCES - there is no memory, or the device cannot
  *   register the region.
  */

@@ -443,6 +443,16 @@ static void soft_watermark_fires_once(struct kunit *test)
 	fx_expect_state(test, ep, CONNECTED);
 }
 
+static void zeroed_attributes_set_no_watermark(struct kunit *test)
+{
+	struct pool *pool = new_pool(test, DEPTH);
+	DAT_EP_ATTR *attr = fx_ep_attr(test);
+
+	attr->srq_soft_hw = 0;
+	send(test, pool, join(test, pool, attr), 2);
+	expect_no_watermark(test);
+}
+
 static void hard_watermark_breaks(struct kunit *test)
 {
 	struct pool *pool = new_pool(test, DEPTH);
@@ -480,6 +490,7 @@ static struct kunit_case srq_cases[] = {
 	KUNIT_CASE(resize_far_beyond_the_first_size),
 	KUNIT_CASE(low_watermark_fires_once),
 	KUNIT_CASE(soft_watermark_fires_once),
+	KUNIT_CASE(zeroed_attributes_set_no_watermark),
 	KUNIT_CASE(hard_watermark_breaks),
 	{}
 };

@@ -41,16 +41,15 @@ def bond_fails_over(guest):
         ip address add 198.51.100.1/24 dev bond0
         rdma link add bonded0 type rxe netdev bond0
     """)
-    with step("a listener is told that its bond has failed over"):
+    with step("a listener outlasts the failover of its bond"):
         ping.load(guest, listen="198.51.100.1")
-        mark = guest.mark()
-        guest.run("ip link set bond0 type bond active_slave right")
-        guest.wait_for("the address may have moved", mark, timeout=20)
+        guest.run("ip link set bond0 type bond active_slave right; sleep 1")
+        guest.run("rping -c -a 198.51.100.1 -p 7174 -C 2 -V")
         ping.unload(guest)
     guest.run("rdma link delete bonded0; ip link delete bond0")
 
 
-@guest_test(kernels=["stock-newest"], build=ping.BUILD)
+@guest_test(kernels=["stock-newest"], build=ping.BUILD, guest_packages=ping.PACKAGES)
 def namespaces_and_bonds(guest):
     same_name_in_two_namespaces(guest)
     bond_fails_over(guest)

@@ -66,7 +66,7 @@ static void addresses_are_taken_away(struct kunit *test)
 	EXPECT_RET(test, open_and_close(), BAD_ADDRESS(UNREACHABLE));
 	expect_no_listener(test, fx_evd(test, 1, DAT_EVD_CR_FLAG), BAD_ADDRESS(UNREACHABLE));
 	EXPECT_RET(test, register_with_a_key(test),
-		   fx(test)->iwarp ? NO_RESOURCE(MEMORY_REGION) : DAT_SUCCESS);
+		   fx(test)->iwarp ? BAD_ADDRESS(UNREACHABLE) : DAT_SUCCESS);
 	ASSERT_OK(test, fx_dial(test, end->ep, fx_unused_qual()));
 	fx_wait(test, end->connect_evd, DAT_CONNECTION_EVENT_UNREACHABLE);
 }
