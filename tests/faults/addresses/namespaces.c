@@ -40,7 +40,7 @@ static void use_adapter(struct kunit *test, struct net *net, const char *name)
 static void join_far(struct kunit *test)
 {
 	if (!fx(test)->iwarp)
-		kunit_skip(test, "before Linux 7.1, rxe has sockets only in the first namespace");
+		kunit_skip(test, "the rxe of 6.12 has sockets only in the first namespace");
 	SHELL(test, "ip netns add far; ip link add near up type veth peer name far netns far\n"
 	      "ip address add " NEAR "/24 dev near; rdma link add near0 type siw netdev near\n"
 	      "ip netns exec far sh -ec 'ip link set lo up; ip link set far up\n"
