@@ -449,6 +449,9 @@ void kdapl_conn_resolve(struct kdapl_conn *conn)
 
 	err = rdma_resolve_addr(id, conn->local.any.sa_family ? &conn->local.any : NULL,
 				&conn->remote.any, RESOLVE_TIMEOUT_MS);
+	/* cma_check_port() says this when a wildcard meets another user of the port. */
+	if (err == -EADDRNOTAVAIL && conn->params.source_port && kdapl_addr_is_any(&conn->local))
+		err = -EADDRINUSE;
 	if (err == -ENOMEM)
 		kdapl_conn_fail(conn, err);
 	else if (err)

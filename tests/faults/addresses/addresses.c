@@ -76,6 +76,7 @@ void expect_refused(struct kunit *test, const char *ip, u16 port)
 	fx_wait(test, client->connect_evd, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
 }
 
+/* Rejects @cr. */
 void expect_caller(struct kunit *test, DAT_CR_HANDLE cr, const char *ip)
 {
 	DAT_CR_PARAM param;
@@ -83,6 +84,7 @@ void expect_caller(struct kunit *test, DAT_CR_HANDLE cr, const char *ip)
 	ASSERT_OK(test, dat_cr_query(cr, DAT_CR_FIELD_ALL, &param));
 	KUNIT_EXPECT_TRUE_MSG(test, fx_same_ip(param.remote_ia_address_ptr, fx_ip(test, ip, 0)),
 			      "it came from %pISc", param.remote_ia_address_ptr);
+	ASSERT_OK(test, dat_cr_reject(cr, 0, NULL));
 }
 
 MODULE_DESCRIPTION("Tests of the kDAPL API in networks that change, and in namespaces");

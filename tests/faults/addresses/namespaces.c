@@ -7,6 +7,8 @@
 #define NEAR	"203.0.113.1"
 #define FAR	"203.0.113.2"
 #define ON_LO	"198.51.100.9"
+/* A veth answers ARP before ib_core waits for that, which then waits for its whole timeout. */
+#define NO_ARP	"address 02:00:00:00:00:01 arp off"
 
 static struct net *far;
 
@@ -41,9 +43,10 @@ static void join_far(struct kunit *test)
 {
 	if (!fx(test)->iwarp)
 		kunit_skip(test, "the rxe of 6.12 has sockets only in the first namespace");
-	SHELL(test, "ip netns add far; ip link add near up type veth peer name far netns far\n"
+	SHELL(test, "ip netns add far\n"
+	      "ip link add near up " NO_ARP " type veth peer name far netns far\n"
 	      "ip address add " NEAR "/24 dev near; rdma link add near0 type siw netdev near\n"
-	      "ip netns exec far sh -ec 'ip link set lo up; ip link set far up\n"
+	      "ip netns exec far sh -ec 'ip link set lo up; ip link set far up " NO_ARP "\n"
 	      "ip address add " FAR "/24 dev far; ip route add default via " NEAR "\n"
 	      "rdma link add far0 type siw netdev far'");
 	far = net_of_netdev("far");
