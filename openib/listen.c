@@ -349,10 +349,11 @@ static int listen_port_sync(struct kdapl_listen_port *port, const struct kdapl_a
 
 static void listen_port_resync(struct kdapl_listen_port *port)
 {
-	struct kdapl_addr_table *table __free(kdapl_addr_table) = kdapl_addr_table_get(&port->watch);
+	struct kdapl_addr_table *table = kdapl_addr_table_get(&port->watch);
 
 	if (!IS_ERR(table))
 		listen_port_sync(port, table, NULL);
+	kdapl_addr_table_put(table);
 }
 
 static void listen_port_addresses_changed(struct work_struct *work)
@@ -380,7 +381,8 @@ static const union kdapl_addr *listener_main_address(const struct kdapl_listener
 {
 	static const union kdapl_addr none;
 
-	if (listener->addr.any.sa_family && (listener->addr.any.sa_family == AF_INET6) != v6)
+	if (listener->addr.any.sa_family &&
+	    listener->addr.any.sa_family != (v6 ? AF_INET6 : AF_INET))
 		return &none;
 	return listener->addr.any.sa_family && !listener_takes_family(listener) ?
 	       &listener->addr : &listener->first[v6];
@@ -404,7 +406,8 @@ static bool listener_has_address(const struct kdapl_listener *listener,
 	const struct kdapl_addr_entry *entry;
 
 	kdapl_for_each_addr(entry, table)
-		if (kdapl_entry_is_on(entry, listener->hca) && listener_claim(listener, &entry->addr))
+		if (kdapl_entry_is_on(entry, listener->hca) &&
+		    listener_claim(listener, &entry->addr))
 			return true;
 	return false;
 }

@@ -15,7 +15,7 @@ struct kdapl_listener {
 	struct kdapl_hca *hca;
 	kdapl_request_fn request;
 	u16 port;
-	/* One address, a wildcard for all of its family, or AF_UNSPEC for @first. It has no port. */
+	/* Without a port: one address, a wildcard for its family, or AF_UNSPEC for @first */
 	union kdapl_addr addr;
 
 	/* Guards @shared. Only kdapl_listen() and kdapl_listener_close() take it. */

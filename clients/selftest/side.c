@@ -123,7 +123,8 @@ static s64 side_open(struct side *side, struct step *step)
 					      get_order(BUFFER_SIZE));
 	if (!side->buffer)
 		return -ENOMEM;
-	ret = dat_ia_open_net(current->nsproxy->net_ns, side->adapter, 0, &no_async_evd, &side->ia) ?:
+	ret = dat_ia_open_net(current->nsproxy->net_ns, side->adapter, 0, &no_async_evd,
+			      &side->ia) ?:
 	      dat_ia_query(side->ia, NULL, DAT_IA_FIELD_ALL, &side->attr, 0, NULL) ?:
 	      dat_ia_query_limits(side->ia, &limits);
 	side->max_segments = min(side->attr.max_iov_segments_per_dto,

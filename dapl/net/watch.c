@@ -29,7 +29,8 @@ static void watch_report_addresses(struct kdapl_watch *watch, enum dat_watch_cha
 
 	kdapl_for_each_addr(entry, table)
 		if (entry->device_index == port->info.device_index &&
-		    entry->port == port->info.port && !(other && kdapl_addr_table_has(other, entry)))
+		    entry->port == port->info.port &&
+		    !(other && kdapl_addr_table_has(other, entry)))
 			watch_report(watch, change, port, entry);
 }
 

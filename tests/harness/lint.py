@@ -20,10 +20,11 @@ KERNEL_SOURCE = Kernel("source", DEFAULT_SERIES)
 PUBLIC_HEADERS = Path("include/dat2")
 TREE = BUILD / "lint"
 # The standard dictates its typedefs, and tracepoints take their names from X macros.
-# The macros of the two test files declare and define functions.
+# The macros of the two test files declare and define functions, and netns.h has a loop.
 IDIOMS = {PUBLIC_HEADERS: "NEW_TYPEDEFS", Path("include/trace"): "COMPLEX_MACRO,TRAILING_SEMICOLON",
           Path("tests/lib/stall/calls.c"): "MACRO_ARG_REUSE,MULTISTATEMENT_MACRO_USE_DO_WHILE",
-          Path("tests/faults/teardown/common.h"): "MACRO_ARG_REUSE"}
+          Path("tests/faults/teardown/common.h"): "MACRO_ARG_REUSE",
+          Path("openib/netns.h"): "MACRO_ARG_REUSE"}
 
 
 def complaints(*command: str | Path) -> str:

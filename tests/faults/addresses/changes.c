@@ -243,7 +243,8 @@ static void listener_follows_a_device(struct kunit *test)
 	FX_AWAIT(test, atomic_read(&server->removed) == 1);
 	/* The first add of the new device fails. */
 	WRITE_ONCE(server->refusal, NO_RESOURCE(MEMORY));
-	SHELL(test, "exec rdma link add other0 type %s netdev net1", inject_link_driver(fx_adapter));
+	SHELL(test, "exec rdma link add other0 type %s netdev net1",
+	      inject_link_driver(fx_adapter));
 	FX_AWAIT(test, READ_ONCE(server->ia) != former);
 	WRITE_ONCE(server->refusal, DAT_SUCCESS);
 	EXPECT_RET(test, dat_ia_close(former, DAT_CLOSE_ABRUPT_FLAG), BAD_HANDLE(IA));
