@@ -132,12 +132,12 @@ static struct kdapl_device *device_get_by_port_name(const struct net *net, const
 	return NULL;
 }
 
-bool kdapl_port_exists(const char *name)
+bool kdapl_port_exists(const struct net *net, const char *name)
 {
 	struct kdapl_device *dev;
 	u32 port;
 
-	dev = device_get_by_port_name(&init_net, name, &port);
+	dev = device_get_by_port_name(net, name, &port);
 	if (dev)
 		kref_put(&dev->ref, device_release);
 	return dev;

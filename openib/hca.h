@@ -133,7 +133,7 @@ int kdapl_devices_init(void);
 void kdapl_devices_exit(void);
 void kdapl_ports_visit(const struct net *net,
 		       void (*visit)(const struct kdapl_port_info *port, void *data), void *data);
-bool kdapl_port_exists(const char *name);
+bool kdapl_port_exists(const struct net *net, const char *name);
 int kdapl_hca_open(struct kdapl_hca *hca, struct net *net, const char *name,
 		   const struct kdapl_hca_ops *ops);
 int kdapl_hca_open_route(struct kdapl_hca *hca, struct net *net,

@@ -44,7 +44,10 @@ struct kdapl_listen_port {
 	struct rdma_cm_id *wildcard;
 	/* The newest first, so that the id with most requests goes last and waits for them */
 	struct list_head ids;
-	/* Another user of rdma_cm has had an address here, which rules the wildcard out. */
+	/*
+	 * Another user of rdma_cm, or iWARP, has had an address here. That rules the wildcard out
+	 * for good, since the way back would destroy ids that share a device.
+	 */
 	bool shared;
 	struct list_head listeners;
 	/* Changes of the listeners take this too. A request holds it for reading. */
@@ -253,10 +256,9 @@ static bool listen_port_wants_wildcard(struct kdapl_listen_port *port,
 	struct kdapl_listener *listener;
 
 	list_for_each_entry(listener, &port->listeners, link)
-		if (listener->hca->iwarp)
-			return false;
+		port->shared |= listener->hca->iwarp;
 	if (port->wildcard || port->shared)
-		return port->wildcard;
+		return !port->shared;
 	kdapl_for_each_addr(entry, table) {
 		if (!listen_port_owner(port, entry))
 			continue;

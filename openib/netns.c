@@ -29,9 +29,12 @@ struct kdapl_netns {
 	struct net *net;
 	unsigned long stale;
 
-	/* Guards @table. rdma_cm's global mutex nests in it. */
+	/* Guards the rest. rdma_cm's global mutex nests in it. */
 	struct kdapl_mutex mutex;
 	struct kdapl_addr_table *table;
+	/* As in struct netns_scan. The table then serves until @expiry. */
+	bool incomplete;
+	unsigned long expiry;
 };
 
 static LIST_HEAD(namespaces);
@@ -53,7 +56,7 @@ static void scan_add(struct netns_scan *scan, const struct net_device *netdev,
 	scan->table->count++;
 }
 
-static void scan_ipv4(struct netns_scan *scan, struct net_device *netdev)
+static void scan_ipv4(struct netns_scan *scan, struct net_device *netdev, bool global)
 {
 	struct in_device *in_dev = __in_dev_get_rcu(netdev);
 	union kdapl_addr addr = { .v4.sin_family = AF_INET };
@@ -63,7 +66,8 @@ static void scan_ipv4(struct netns_scan *scan, struct net_device *netdev)
 		return;
 	in_dev_for_each_ifa_rcu(ifa, in_dev) {
 		addr.v4.sin_addr.s_addr = ifa->ifa_local;
-		scan_add(scan, netdev, &addr);
+		if (global == (ifa->ifa_scope == RT_SCOPE_UNIVERSE))
+			scan_add(scan, netdev, &addr);
 	}
 }
 
@@ -102,9 +106,13 @@ static int scan_netdevs(struct netns_scan *scan, struct net *net)
 		for_each_netdev_rcu(net, netdev) {
 			if (netdev->flags & IFF_LOOPBACK)
 				continue;
-			scan_ipv4(scan, netdev);
+			scan_ipv4(scan, netdev, true);
 			scan_ipv6(scan, netdev);
 		}
+		/* These come last, though the kernel lists them first. */
+		for_each_netdev_rcu(net, netdev)
+			if (!(netdev->flags & IFF_LOOPBACK))
+				scan_ipv4(scan, netdev, false);
 		rcu_read_unlock();
 		if (scan->table->count <= scan->room)
 			return 0;
@@ -153,7 +161,7 @@ static bool scan_recall(const struct kdapl_addr_table *old, struct kdapl_addr_en
 	return false;
 }
 
-/* Returns 1 if the new table is incomplete. After an error the old one stays. */
+/* After an error the old table stays. */
 static int netns_refresh(struct kdapl_netns *netns)
 {
 	struct netns_scan scan = {};
@@ -178,7 +186,9 @@ static int netns_refresh(struct kdapl_netns *netns)
 	kref_init(&scan.table->ref);
 	swap(netns->table, scan.table);
 	kdapl_addr_table_put(scan.table);
-	return scan.incomplete;
+	netns->incomplete = scan.incomplete;
+	netns->expiry = jiffies + RETRY_INTERVAL;
+	return 0;
 }
 
 /* Has the work of @watch run again soon, as if something had changed. */
@@ -192,15 +202,18 @@ void kdapl_addr_watch_retry(struct kdapl_addr_watch *watch)
 	spin_unlock_irqrestore(&netns_lock, flags);
 }
 
-static void netns_wake(struct kdapl_netns *netns, unsigned long delay)
+/* Only the first of a burst of changes moves a timer, so that the burst cannot hold it off. */
+static void netns_wake(struct kdapl_netns *netns, unsigned long delay, bool hurry)
 {
 	struct kdapl_addr_watch *watch;
 
 	lockdep_assert_held(&netns_lock);
 
-	set_bit(0, &netns->stale);
 	list_for_each_entry(watch, &netns->watches, link)
-		queue_delayed_work(watch->wq, &watch->work, delay);
+		if (hurry)
+			mod_delayed_work(watch->wq, &watch->work, delay);
+		else
+			queue_delayed_work(watch->wq, &watch->work, delay);
 }
 
 /* Gives the present table, or -ENOMEM. Sleeps. */
@@ -208,18 +221,24 @@ struct kdapl_addr_table *kdapl_addr_table_get(struct kdapl_addr_watch *watch)
 {
 	struct kdapl_netns *netns = watch->netns;
 	struct kdapl_addr_table *table;
-	int ret = 0;
+	bool refresh;
+	int err;
 
 	kdapl_mutex_lock(&netns->mutex);
-	if (test_and_clear_bit(0, &netns->stale))
-		ret = netns_refresh(netns);
-	table = ret < 0 ? ERR_PTR(ret) : netns->table;
-	if (ret >= 0)
+	refresh = test_and_clear_bit(0, &netns->stale) ||
+		  (netns->incomplete && time_after_eq(jiffies, netns->expiry));
+	err = refresh ? netns_refresh(netns) : 0;
+	table = err ? ERR_PTR(err) : netns->table;
+	if (err)
+		set_bit(0, &netns->stale);
+	else
 		kref_get(&table->ref);
-	if (ret) {
+	if (err || (refresh && netns->incomplete)) {
 		spin_lock_irq(&netns_lock);
-		netns_wake(netns, RETRY_INTERVAL);
+		netns_wake(netns, RETRY_INTERVAL, false);
 		spin_unlock_irq(&netns_lock);
+	} else if (netns->incomplete) {
+		kdapl_addr_watch_retry(watch);
 	}
 	kdapl_mutex_unlock(&netns->mutex);
 	return table;
@@ -262,7 +281,7 @@ void kdapl_netns_changed(const struct net *net)
 	spin_lock_irqsave(&netns_lock, flags);
 	list_for_each_entry(netns, &namespaces, link)
 		if (!net || net_eq(net, netns->net))
-			netns_wake(netns, SETTLE_TIME);
+			netns_wake(netns, SETTLE_TIME, !test_and_set_bit(0, &netns->stale));
 	spin_unlock_irqrestore(&netns_lock, flags);
 }
 

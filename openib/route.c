@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The addresses of an open: which are its first, which it connects from, and which port to open. */
 #include <linux/sched/mm.h>
-#include <net/ip6_route.h>
+#include <net/ipv6.h>
 #include <net/route.h>
 #include <rdma/rdma_cm.h>
 
@@ -96,39 +96,60 @@ void kdapl_hca_free_addresses(struct kdapl_hca *hca)
 		kfree_rcu(kept, rcu);
 }
 
-/* The interface by which routing reaches @peer, or 0 */
-static int route_ifindex(struct net *net, const union kdapl_addr *peer)
+/* The interface by which routing reaches @peer, or 0. Gives the @source that it picks. */
+static int route_lookup(struct net *net, const union kdapl_addr *peer, union kdapl_addr *source)
 {
-	struct dst_entry *dst = NULL;
+	struct dst_entry *dst = ERR_PTR(-EAFNOSUPPORT);
 	int ifindex;
 
+	source->any.sa_family = peer->any.sa_family;
 	if (peer->any.sa_family == AF_INET) {
 		struct flowi4 flow = { .daddr = peer->v4.sin_addr.s_addr };
 		struct rtable *route = ip_route_output_key(net, &flow);
 
-		dst = IS_ERR(route) ? NULL : &route->dst;
+		dst = IS_ERR(route) ? ERR_CAST(route) : &route->dst;
+		source->v4.sin_addr.s_addr = flow.saddr;
 	} else if (IS_REACHABLE(CONFIG_IPV6)) {
 		struct flowi6 flow = { .daddr = peer->v6.sin6_addr };
 
-		dst = ip6_route_output(net, NULL, &flow);
+		dst = ip6_dst_lookup_flow(net, NULL, &flow, NULL);
+		source->v6.sin6_addr = flow.saddr;
 	}
+	if (IS_ERR(dst))
+		return 0;
 	rcu_read_lock();
-	ifindex = dst && !dst->error ? READ_ONCE(dst->dev)->ifindex : 0;
+	ifindex = READ_ONCE(dst->dev)->ifindex;
 	rcu_read_unlock();
 	dst_release(dst);
 	return ifindex;
 }
 
+/* Whether the route to @peer leaves by @hca, with a source that rdma_cm can use there */
+static bool route_suits(const struct kdapl_hca *hca, const struct kdapl_addr_table *table,
+			const union kdapl_addr *peer)
+{
+	bool leaves = false, usable = hca->iwarp;
+	const struct kdapl_addr_entry *entry;
+	union kdapl_addr source = {};
+	int ifindex = route_lookup(hca->net, peer, &source);
+
+	kdapl_for_each_addr(entry, table) {
+		if (!kdapl_entry_is_on(entry, hca))
+			continue;
+		leaves |= entry->ifindex == ifindex || kdapl_addr_same_host(&entry->addr, peer);
+		usable |= kdapl_addr_same_host(&entry->addr, &source);
+	}
+	return leaves && usable;
+}
+
 /*
  * Gives the address to connect from, or AF_UNSPEC to leave that to routing. Routing decides
- * unless it would leave by another interface, as it may with two ports in one subnet.
+ * if route_suits(), which with two ports in one subnet it may not.
  */
 int kdapl_hca_source(struct kdapl_hca *hca, const union kdapl_addr *peer, union kdapl_addr *source)
 {
 	struct kdapl_addr_table *table __free(kdapl_addr_table) = NULL;
-	const struct kdapl_addr_entry *entry;
 	union kdapl_addr first[2];
-	int ifindex;
 
 	memset(source, 0, sizeof(*source));
 	if (hca->source_given && hca->route_source.any.sa_family == peer->any.sa_family &&
@@ -139,11 +160,8 @@ int kdapl_hca_source(struct kdapl_hca *hca, const union kdapl_addr *peer, union 
 	table = kdapl_addr_table_get(&hca->watch);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
-	ifindex = kdapl_addr_is_link_local(peer) ? 0 : route_ifindex(hca->net, peer);
-	kdapl_for_each_addr(entry, table)
-		if (kdapl_entry_is_on(entry, hca) && !kdapl_addr_is_link_local(peer) &&
-		    (entry->ifindex == ifindex || kdapl_addr_same_host(&entry->addr, peer)))
-			return 0;
+	if (!kdapl_addr_is_link_local(peer) && route_suits(hca, table, peer))
+		return 0;
 
 	kdapl_hca_first_addresses(hca, table, first);
 	*source = first[peer->any.sa_family == AF_INET6];

@@ -65,7 +65,7 @@ DAT_RETURN dat_registry_providers_related(const DAT_NAME_PTR ia1_name, const DAT
 		return kdapl_result(BAD_ARG(2));
 	if (!related)
 		return kdapl_result(BAD_ARG(3));
-	if (!kdapl_port_exists(ia1_name) || !kdapl_port_exists(ia2_name))
+	if (!kdapl_port_exists(&init_net, ia1_name) || !kdapl_port_exists(&init_net, ia2_name))
 		return kdapl_result(NOT_FOUND(NAME_NOT_REGISTERED));
 	*related = DAT_HA_FALSE;
 	return DAT_SUCCESS;

@@ -57,7 +57,8 @@ static DAT_RETURN follower_update(struct kdapl_follower *follower)
 	DAT_RETURN ret = OUT_OF(MEMORY);
 	struct kdapl_addr_table *table;
 
-	mutex_lock(&follower->mutex);
+	lockdep_assert_held(&follower->mutex);
+
 	WRITE_ONCE(follower->updater, current);
 	kdapl_ports_visit(follower->net, follower_collect_port, &now);
 	table = kdapl_addr_table_get(&follower->watch);
@@ -68,13 +69,17 @@ static DAT_RETURN follower_update(struct kdapl_follower *follower)
 	kdapl_addr_table_put(table);
 	kdapl_known_ports_free(&now.ports);
 	WRITE_ONCE(follower->updater, NULL);
-	mutex_unlock(&follower->mutex);
 	return ret;
 }
 
 static void follower_work(struct work_struct *work)
 {
-	follower_update(container_of(work, struct kdapl_follower, watch.work.work));
+	struct kdapl_follower *follower = container_of(work, typeof(*follower), watch.work.work);
+
+	mutex_lock(&follower->mutex);
+	if (follower->started)
+		follower_update(follower);
+	mutex_unlock(&follower->mutex);
 }
 
 static void follower_destroy(struct kdapl_follower *follower)
@@ -98,10 +103,13 @@ DAT_RETURN kdapl_follower_start(struct kdapl_follower *follower, struct net *net
 	follower->net = net;
 	mutex_init(&follower->mutex);
 	INIT_DELAYED_WORK(&follower->watch.work, follower_work);
+	mutex_lock(&follower->mutex);
 	/* Consumers' callbacks may take long, and allocate as they like. */
 	if (xa_alloc_cyclic(&followers, &id, NULL, ID_LIMIT, &next_id, GFP_KERNEL) >= 0 &&
 	    !kdapl_netns_watch(&follower->watch, net, system_long_wq))
 		ret = follower_update(follower);
+	follower->started = !ret;
+	mutex_unlock(&follower->mutex);
 	if (ret) {
 		xa_erase(&followers, id);
 		follower_destroy(follower);

@@ -29,6 +29,8 @@ struct kdapl_follower {
 	/* Held across @ops->update. Not a kdapl_mutex, since no teardown waits for it. */
 	struct mutex mutex;
 	struct task_struct *updater;
+	/* The first update has succeeded. */
+	bool started;
 };
 
 DAT_RETURN kdapl_follower_start(struct kdapl_follower *follower, struct net *net,

@@ -32,7 +32,6 @@ struct kdapl_net_listener {
 	union kdapl_addr address;
 	u16 port;
 	struct list_head adapters;
-	bool started;
 };
 
 static bool listener_wants(const struct kdapl_net_listener *listener, const union kdapl_addr *addr)
@@ -107,11 +106,10 @@ static DAT_RETURN listener_serve(struct kdapl_net_listener *listener,
 			      &adapter->csps[family == AF_INET6]);
 }
 
-/* A device or an address that has gone meanwhile is no error, and brings another update. */
-static bool listener_is_outrun(DAT_RETURN ret)
+/* A device or an address that has gone meanwhile is no error. */
+static bool listener_is_outrun(struct net *net, const struct kdapl_port_info *info, DAT_RETURN ret)
 {
-	return ret == OUT_OF(DEVICE) || ret == BAD_ADDRESS(UNREACHABLE) ||
-	       DAT_GET_TYPE(ret) == DAT_PROVIDER_NOT_FOUND;
+	return ret == BAD_ADDRESS(UNREACHABLE) || !kdapl_port_exists(net, info->name);
 }
 
 static DAT_RETURN listener_update(struct kdapl_follower *follower, struct kdapl_addr_table *table,
@@ -125,7 +123,8 @@ static DAT_RETURN listener_update(struct kdapl_follower *follower, struct kdapl_
 
 	list_for_each_entry_safe(adapter, next, &listener->adapters, port.link)
 		if (!kdapl_known_port_find(ports, adapter->port.info.device_index,
-					   adapter->port.info.port))
+					   adapter->port.info.port) ||
+		    !kdapl_object_exists(adapter->ia, DAT_HANDLE_TYPE_IA))
 			listener_remove(listener, adapter);
 
 	kdapl_for_each_addr(entry, table) {
@@ -135,10 +134,10 @@ static DAT_RETURN listener_update(struct kdapl_follower *follower, struct kdapl_
 		ret = listener_serve(listener, &port->info, entry->addr.any.sa_family);
 		if (!ret)
 			continue;
-		if (listener_is_outrun(ret)) {
+		if (listener_is_outrun(follower->net, &port->info, ret)) {
 			kdapl_addr_watch_retry(&follower->watch);
 		} else {
-			if (listener->started)
+			if (follower->started)
 				pr_warn_ratelimited("%s: cannot listen on port %u yet: %pe\n",
 						    port->info.name, listener->port,
 						    ERR_PTR(dat_to_errno(ret)));
@@ -148,7 +147,6 @@ static DAT_RETURN listener_update(struct kdapl_follower *follower, struct kdapl_
 		list_del(&port->link);
 		kfree(port);
 	}
-	listener->started = true;
 	return first;
 }
 

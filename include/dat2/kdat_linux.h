@@ -26,9 +26,9 @@ struct scatterlist;
  * @async_evd: as for dat_ia_openv()
  * @ia: returns the adapter
  *
- * The adapter has only the family of @destination, and the route's source is its
- * first address for as long as the port has that. If @source is given, it listens
- * on and connects from that address alone, apart from what a CSP names. Open anew
+ * The route's source is the adapter's first address for as long as the port has
+ * that, and its PSPs and RSPs listen on that family alone. If @source is given,
+ * they listen on that address alone, and connections come from it. Open anew
  * for each reconnection that follows a device's removal or a change of route.
  *
  * Context: Process context. Sleeps.
@@ -132,6 +132,10 @@ DAT_RETURN dat_watch_free(DAT_WATCH_HANDLE watch);
  * @remove: The adapter's device has gone, or the listener is being freed. No more
  *	requests arrive. The open is closed afterwards; close it here, to free
  *	memory that its objects use.
+ *
+ * The open gets -ENETRESET like any other, but the listener needs no help with
+ * that. If you close it anyway, the next change of the addresses brings @remove
+ * and @add.
  *
  * They never overlap, are in process context and may sleep.
  */

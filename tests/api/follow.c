@@ -130,8 +130,8 @@ static void failed_listener_leaves_nothing(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&server->removed), 1);
 	EXPECT_RET(test, dat_ia_close(server->ia, DAT_CLOSE_ABRUPT_FLAG), BAD_HANDLE(IA));
 
-	server->refusal = BAD_ARG(7);
-	EXPECT_RET(test, serve(test, NULL, fx_unused_qual(), server), BAD_ARG(7));
+	server->refusal = NO_RESOURCE(DEVICE);
+	EXPECT_RET(test, serve(test, NULL, fx_unused_qual(), server), NO_RESOURCE(DEVICE));
 	KUNIT_EXPECT_EQ(test, atomic_read(&server->removed), 1);
 	EXPECT_RET(test, dat_ia_close(server->ia, DAT_CLOSE_ABRUPT_FLAG), BAD_HANDLE(IA));
 }

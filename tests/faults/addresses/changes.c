@@ -126,6 +126,26 @@ static void routing_picks_the_source(struct kunit *test)
 	expect_caller(test, await_request(test, fx_end(test, NULL), IPV4, psp), NEW4);
 }
 
+static void roce_keeps_off_a_foreign_source(struct kunit *test)
+{
+	struct fx_listener *psp = fx_listen(test);
+
+	if (fx(test)->iwarp)
+		kunit_skip(test, "iWARP can use that source");
+	SHELL(test, "ip link add net1 up type dummy; ip address add " NEW4 "/32 dev net1\n"
+	      "ip route replace local " IPV4 " dev net0 table local src " NEW4);
+	expect_caller(test, await_request(test, fx_end(test, NULL), IPV4, psp), IPV4);
+}
+
+static void link_scope_address_is_not_the_first(struct kunit *test)
+{
+	SHELL(test, "exec ip address add 169.254.1.1/16 dev net0 scope link");
+	await_address(test, &init_net, fx_adapter, "169.254.1.1");
+	fx_switch_ia(test);
+	KUNIT_EXPECT_TRUE(test, fx_same_ip(adapter_address(test), fx_ip(test, IPV4, 0)));
+	SHELL(test, "exec ip address delete 169.254.1.1/16 dev net0");
+}
+
 static void add_other_adapter(struct kunit *test)
 {
 	SHELL(test, "ip link add net1 up type dummy; rdma link add other0 type %s netdev net1",
@@ -214,15 +234,23 @@ static void listener_follows_a_floating_address(struct kunit *test)
 {
 	struct fx_server *server = fx_alloc(test, sizeof(*server));
 	u16 port = fx_unused_qual();
+	DAT_IA_HANDLE first;
 
 	add_other_adapter(test);
 	ASSERT_OK(test, dat_listener_create(&init_net, fx_ip(test, NEW4, 0), port, &fx_server_ops,
 					    server, &fx(test)->listener));
 	SHELL(test, "exec ip address add " NEW4 "/24 dev net0");
 	expect_server_hears(test, server, 1, port);
+	first = server->ia;
 	move_address(test);
 	switch_to_other_adapter(test);
 	expect_server_hears(test, server, 2, port);
+
+	/* As a consumer might for -ENETRESET */
+	ASSERT_OK(test, dat_ia_close(first, DAT_CLOSE_ABRUPT_FLAG));
+	SHELL(test, "ip address delete " NEW4 "/24 dev net1; ip address add " NEW4 "/24 dev net0");
+	fx_switch_ia(test);
+	expect_server_hears(test, server, 3, port);
 }
 
 static void listener_follows_a_device(struct kunit *test)
@@ -273,6 +301,8 @@ static struct kunit_case changes_cases[] = {
 	KUNIT_CASE(wildcard_hears_a_stacked_interface),
 	FX_FAMILY_CASE(csp_waits_for_its_address),
 	KUNIT_CASE(routing_picks_the_source),
+	KUNIT_CASE(roce_keeps_off_a_foreign_source),
+	KUNIT_CASE(link_scope_address_is_not_the_first),
 	KUNIT_CASE(csp_is_told_that_its_address_has_moved),
 	KUNIT_CASE(watch_tells_each_change_in_order),
 	KUNIT_CASE(callback_cannot_free_its_watch),
