@@ -46,9 +46,9 @@ kdapl-y += $(addprefix evd/, cq_set.o evd.o event.o loop.o ring.o)
 kdapl-y += $(addprefix dapl/core/, async.o handle.o names.o object.o result.o workqueue.o)
 kdapl-y += $(addprefix dapl/mem/, key.o map.o memory.o pz.o region.o sync.o)
 kdapl-y += $(addprefix dapl/queue/, complete.o fence.o inbox.o key_recovery.o post.o queue.o \
-	srq.o srq_ep.o submit.o)
-kdapl-y += $(addprefix dapl/ep/, attr.o connect.o ep.o events.o post.o siw_first_message.o \
-	state.o worker.o)
+	sinks.o srq.o srq_ep.o submit.o)
+kdapl-y += $(addprefix dapl/ep/, attr.o connect.o ep.o events.o post.o post_sg.o prepare_sg.o \
+	siw_first_message.o state.o worker.o)
 kdapl-y += $(addprefix dapl/mr/, fast_reg.o free.o lmr.o rmr.o)
 kdapl-y += $(addprefix dapl/cm/, cr.o sp.o)
 kdapl-y += $(addprefix dapl/ia/, close.o evd_calls.o open.o query.o)

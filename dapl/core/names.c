@@ -17,6 +17,7 @@ const char *kdapl_operation_name(u8 op)
 		KDAPL_NAME(DAT_IB_DTO_, RECV_IMMED)
 		KDAPL_NAME(DAT_IB_DTO_, FETCH_ADD)
 		KDAPL_NAME(DAT_IB_DTO_, CMP_SWAP)
+		KDAPL_NAME(KDAPL_OP_, REGISTER_SINK)
 	};
 
 	return names[op];

@@ -4,6 +4,9 @@
 
 #include <dat2/kdat.h>
 
+/* Beside the values of DAT_DTOS: the hidden registration ahead of an iWARP Read */
+#define KDAPL_OP_REGISTER_SINK	12
+
 const char *kdapl_operation_name(u8 op);
 const char *kdapl_status_name(DAT_DTO_COMPLETION_STATUS status);
 const char *kdapl_ep_state_name(DAT_EP_STATE state);

@@ -146,6 +146,22 @@ static bool ep_receives_valid(const struct kdapl_ep *ep, const struct kdapl_ep_c
 	       count_within(attr->max_recv_iov, limit->max_iov_segments_per_dto);
 }
 
+static u32 ep_request_depth(const struct kdapl_ep_config *config)
+{
+	return config->request_evd ? config->attr.max_request_dtos + config->sg_slots : 0;
+}
+
+static bool ep_requests_fit(const struct kdapl_ia *ia, const struct kdapl_ep_config *config)
+{
+	const DAT_EP_ATTR *attr = &config->attr;
+	u32 segments = max3(attr->max_request_iov, attr->max_rdma_read_iov,
+			    attr->max_rdma_write_iov);
+
+	return ep_request_depth(config) <= ia->attr.max_dto_per_ep &&
+	       kdapl_hca_send_queue_fits(&ia->hca, ep_request_depth(config),
+					 max(segments, config->sg.write_segments));
+}
+
 static bool ep_requests_valid(const struct kdapl_ep *ep, const struct kdapl_ep_config *config)
 {
 	const DAT_IA_ATTR *limit = &ep->object.ia->attr;
@@ -163,9 +179,7 @@ static bool ep_requests_valid(const struct kdapl_ep *ep, const struct kdapl_ep_c
 	       count_within(attr->max_rdma_read_out, limit->max_rdma_read_per_ep_out) &&
 	       count_within(attr->max_rdma_read_iov, limit->max_iov_segments_per_rdma_read) &&
 	       count_within(attr->max_rdma_write_iov, limit->max_iov_segments_per_rdma_write) &&
-	       kdapl_hca_send_queue_fits(&ep->object.ia->hca, attr->max_request_dtos,
-					 max3(attr->max_request_iov, attr->max_rdma_read_iov,
-					      attr->max_rdma_write_iov));
+	       ep_requests_fit(ep->object.ia, config);
 }
 
 /* Counts one more queue, unless the EVD's other queues have a different notification @mode. */
@@ -228,7 +242,7 @@ static int ep_alloc_queues(const struct kdapl_ep *ep, const struct kdapl_ep_conf
 	const DAT_EP_ATTR *attr = &config->attr;
 
 	*requests = (struct kdapl_queue_attr) {
-		.depth = attr->max_request_dtos,
+		.depth = ep_request_depth(config),
 		.forbidden_flags = ~attr->request_completion_flags & KDAPL_QUIET,
 		.max_segments = attr->max_request_iov,
 		.max_read_segments = attr->max_rdma_read_iov,
@@ -239,6 +253,7 @@ static int ep_alloc_queues(const struct kdapl_ep *ep, const struct kdapl_ep_conf
 		.max_reads = attr->max_rdma_read_out,
 		.pz = config->pz,
 		.evd = config->request_evd ? &config->request_evd->evd : NULL,
+		.sg = config->sg,
 	};
 	*receives = (struct kdapl_queue_attr) {};
 	if (!ep->srq_ep.srq)
@@ -525,7 +540,7 @@ DAT_RETURN dat_ep_modify(DAT_EP_HANDLE ep_handle, DAT_EP_PARAM_MASK mask, const 
 	if (!(mask & NAMED_FIELDS))
 		states |= BIT(DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING);
 	if (!(mask & (NAMED_FIELDS | DAT_EP_FIELD_PZ_HANDLE)))
-		states |= BIT(DAT_EP_STATE_RESERVED) | BIT(DAT_EP_STATE_PASSIVE_CONNECTION_PENDING);
+		states = KDAPL_EP_MODIFIABLE_STATES;
 	return kdapl_result(kdapl_ep_configure(ep, &config, states, 3));
 }
 EXPORT_SYMBOL_GPL(dat_ep_modify);

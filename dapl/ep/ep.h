@@ -33,6 +33,9 @@ struct kdapl_ep_config {
 	DAT_EP_ATTR attr;
 	/* The named attributes; negative where not given */
 	s32 options[KDAPL_EP_OPTIONS];
+	/* From dat_ep_prepare_rdma_sg(). The slots are on top of attr.max_request_dtos. */
+	struct kdapl_sg_attr sg;
+	u32 sg_slots;
 };
 
 struct kdapl_ep {

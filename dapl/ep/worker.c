@@ -16,6 +16,7 @@
 #include "dapl/queue/complete.h"
 #include "dapl/queue/fence.h"
 #include "dapl/queue/key_recovery.h"
+#include "dapl/queue/sinks.h"
 #include "dapl/queue/submit.h"
 #include "evd/event.h"
 
@@ -87,15 +88,15 @@ static int ep_create_qp(struct kdapl_ep *ep)
 	struct kdapl_qp_attr attr = {
 		.pd = ep->config.pz->pd,
 		.requests = requests->depth,
-		.request_segments = max3(requests->max_segments, requests->max_read_segments,
-					 requests->max_write_segments),
+		.request_segments = kdapl_queue_segments(requests),
 		.receives = ep->receives.attr.depth,
 		.receive_segments = ep->receives.attr.max_segments,
 	};
 	struct kdapl_conn *conn = ep->conn;
 	int err;
 
-	err = ep_claim_cq(ep, &ep->requests, KDAPL_DRAIN_WRS, &conn->request_cq);
+	err = kdapl_sinks_alloc(&ep->requests) ?:
+	      ep_claim_cq(ep, &ep->requests, KDAPL_DRAIN_WRS, &conn->request_cq);
 	if (err)
 		return err;
 	if (ep->srq_ep.srq)
@@ -350,6 +351,7 @@ static void ep_tear_down(struct kdapl_ep *ep)
 	kdapl_ep_empty_cqs(ep);
 	ep_detach_queue(&ep->requests);
 	ep_detach_queue(&ep->receives);
+	kdapl_sinks_free(&ep->requests);
 	kdapl_keys_repair(&ep->requests);
 
 	if (qp_failed && conn_event->cause.event == DAT_CONNECTION_EVENT_BROKEN)

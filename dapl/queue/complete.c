@@ -12,9 +12,13 @@
 #include "dapl/queue/srq_ep.h"
 #include "evd/loop.h"
 
-static bool wqe_needs_sync(const struct kdapl_queue *queue, const struct kdapl_entry *entry)
+/* The segments of dat_ep_post_rdma_sg() have no context, since their unmapping syncs them. */
+static bool wqe_needs_sync(const struct kdapl_queue *queue, struct kdapl_wqe *wqe)
 {
-	return queue->need_sync && kdapl_op_writes_memory(entry->op) && entry->segments;
+	const struct kdapl_entry *entry = &wqe->event.entry;
+
+	return queue->need_sync && kdapl_op_writes_memory(entry->op) && entry->segments &&
+	       *kdapl_wqe_contexts(queue, wqe);
 }
 
 static void wqe_sync_arrived(struct kdapl_queue *queue, struct kdapl_wqe *wqe)
@@ -33,6 +37,21 @@ static __cold void queue_trace_complete(struct kdapl_queue *queue)
 			     entry->length, entry->status);
 }
 
+/* A piece of dat_ep_post_rdma_sg() leaves its error to the next, and so to the post's event. */
+static void queue_retire_piece(struct kdapl_queue *queue, const struct kdapl_entry *entry, u32 tail)
+{
+	struct kdapl_entry *next = &kdapl_queue_wqe(queue, tail + 1)->event.entry;
+
+	if (entry->status && entry->status != DAT_DTO_ERR_FLUSHED) {
+		next->status = entry->status;
+		next->vendor_status = entry->vendor_status;
+	}
+	if (trace_kdapl_complete_enabled())
+		queue_trace_complete(queue);
+	/* Pairs with kdapl_wqe_is_free() and kdapl_sinks_get(). */
+	smp_store_release(&queue->tail, tail + 1);
+}
+
 /*
  * Ends @wqe, which is the one at @tail. With @routine, the caller vouches for a successful
  * transfer without flags, on a queue without slow_flags, and has reserved @slot for its event.
@@ -47,9 +66,12 @@ static __always_inline void queue_retire(struct kdapl_queue *queue, struct kdapl
 
 	if (!routine && kdapl_wqe_has_key(wqe)) {
 		kdapl_key_wqe_ended(wqe);
+	} else if (!routine && entry->flags & KDAPL_HIDDEN) {
+		queue_retire_piece(queue, entry, tail);
+		return;
 	} else if (!failed) {
 		queue->bytes += entry->length;
-		if (!routine && wqe_needs_sync(queue, entry))
+		if (!routine && wqe_needs_sync(queue, wqe))
 			wqe_sync_arrived(queue, wqe);
 	}
 	if (failed && entry->status != DAT_DTO_ERR_FLUSHED)
@@ -85,7 +107,7 @@ static void queue_advance(struct kdapl_queue *queue)
 		if (entry->status ||
 		    (entry->flags & (KDAPL_SIGNALLED | KDAPL_DONE)) == KDAPL_SIGNALLED)
 			return;
-		if (unlikely(wqe_needs_sync(queue, entry)) && kdapl_sync_is_long(entry->length)) {
+		if (unlikely(wqe_needs_sync(queue, wqe)) && kdapl_sync_is_long(entry->length)) {
 			queue->slow_flags |= KDAPL_SLOW_SYNC;
 			kdapl_inbox_kick(queue->inbox);
 			return;

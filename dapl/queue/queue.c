@@ -26,8 +26,7 @@ void kdapl_queue_init(struct kdapl_queue *queue, const struct kdapl_object *ep,
 int kdapl_queue_alloc_wqes(struct kdapl_queue_attr *attr, DAT_EP_HANDLE handle)
 {
 	/* An atomic has its one segment whatever the limits. */
-	u32 segments = max(max3(attr->max_segments, attr->max_read_segments,
-				attr->max_write_segments), 1U);
+	u32 segments = max(kdapl_queue_segments(attr), 1U);
 	u32 count, i;
 
 	if (!attr->depth)

@@ -36,6 +36,7 @@ enum {
 	KDAPL_HIDDEN		= 0x10,
 	/* It gets a completion of its own, and ends only by that or a flush. */
 	KDAPL_SIGNALLED		= 0x20,
+	/* A Send invalidates the peer's key, and a Read that of its sink. */
 	KDAPL_INVALIDATES	= 0x40,
 	/* That completion has come. */
 	KDAPL_DONE		= 0x80,
@@ -67,6 +68,8 @@ struct kdapl_wqe {
 			u32 rkey;
 			enum kdapl_key_action action;
 		};
+		/* For KDAPL_OP_REGISTER_SINK */
+		const struct kdapl_mr *sink;
 	};
 };
 
@@ -77,6 +80,16 @@ union kdapl_wr {
 	struct ib_rdma_wr rdma;
 	struct ib_atomic_wr atomic;
 	struct ib_reg_wr reg;
+};
+
+/* For dat_ep_post_rdma_sg(). All are 0 unless the EP was prepared for that. */
+struct kdapl_sg_attr {
+	/* Of one request */
+	u32 write_segments;
+	u32 read_segments;
+	/* iWARP's keys for the sinks of Reads */
+	u32 sinks;
+	u32 sink_pages;
 };
 
 /* What dat_ep_modify() can change */
@@ -98,6 +111,7 @@ struct kdapl_queue_attr {
 	u32 max_reads;
 	struct kdapl_pz *pz;
 	struct kdapl_evd *evd;
+	struct kdapl_sg_attr sg;
 };
 
 /* In &kdapl_queue.slow_flags: why a completion cannot simply end the oldest WQE */
@@ -159,6 +173,8 @@ struct kdapl_queue {
 	/* The binding that a post has named last, and its context if it lasts until the free */
 	struct kdapl_binding binding;
 	u64 cached_lmr;
+	/* Of the connection, and valid while @qp is */
+	struct kdapl_sinks *sinks;
 	/* For a WQE that goes to the device alone */
 	union kdapl_wr wr;
 	union {
@@ -197,6 +213,13 @@ bool kdapl_wqe_uses(struct kdapl_queue *queue, struct kdapl_wqe *wqe, DAT_LMR_CO
 static inline struct kdapl_wqe *kdapl_queue_wqe(const struct kdapl_queue *queue, u32 index)
 {
 	return queue->attr.wqes + (index & queue->attr.mask) * queue->attr.stride;
+}
+
+/* The most segments of any WQE */
+static inline u32 kdapl_queue_segments(const struct kdapl_queue_attr *attr)
+{
+	return max(max3(attr->max_segments, attr->max_read_segments, attr->max_write_segments),
+		   attr->sg.write_segments);
 }
 
 static inline u32 *kdapl_wqe_contexts(const struct kdapl_queue *queue, struct kdapl_wqe *wqe)

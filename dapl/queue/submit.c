@@ -10,8 +10,9 @@
 /* On PREEMPT_RT this one needs spinlock.h, and does not include it. */
 #include <linux/local_lock.h>
 
-#include "dapl/queue/submit.h"
+#include "dapl/core/names.h"
 #include "dapl/queue/fence.h"
+#include "dapl/queue/submit.h"
 
 #define MAX_CHAIN	32
 
@@ -52,6 +53,11 @@ void kdapl_wqe_to_rare_wr(struct kdapl_queue *queue, struct kdapl_wqe *wqe, unio
 		wr->reg.mr = wqe->key->mr.mr;
 		wr->reg.key = wqe->rkey;
 		wr->reg.access = wqe->key->mr.access;
+	} else if (entry->op == KDAPL_OP_REGISTER_SINK) {
+		wr->send.opcode = IB_WR_REG_MR;
+		wr->reg.mr = wqe->sink->mr;
+		wr->reg.key = wqe->sink->mr->rkey;
+		wr->reg.access = wqe->sink->access;
 	} else if (kdapl_wqe_has_key(wqe)) {
 		wr->send.opcode = IB_WR_LOCAL_INV;
 		wr->send.ex.invalidate_rkey = wqe->rkey;

@@ -407,6 +407,82 @@ DAT_RETURN dat_lmr_fmr_sg(DAT_LMR_HANDLE lmr, DAT_EP_HANDLE ep,
 			  DAT_RMR_TRIPLET *triplet, DAT_COUNT *nmapped);
 
 /**
+ * struct dat_rdma_sg_shape - the largest transfer of a scatterlist
+ * @length: its bytes
+ * @nents: the entries of its list
+ * @gaps: the places where one entry does not end, or the next does not start,
+ *	on a page boundary. A list of whole pages with ragged ends has none.
+ * @num_remote: its remote segments
+ */
+struct dat_rdma_sg_shape {
+	DAT_UINT32 length;
+	DAT_UINT32 nents;
+	DAT_UINT32 gaps;
+	DAT_UINT32 num_remote;
+};
+
+/**
+ * dat_ep_prepare_rdma_sg() - make room for transfers of scatterlists
+ * @ep: an endpoint with a request EVD, in a state that allows dat_ep_modify()
+ * @shape: the largest transfer
+ * @count: how many of those may be outstanding at once, or 0 for none
+ * @slots: returns the queue slots that one of them can take; may be NULL
+ *
+ * The request queue gets @count times those slots on top of its
+ * &dat_ep_attr.max_request_dtos. On iWARP each connection also gets keys for the
+ * sinks of Reads. A later call replaces this one.
+ *
+ * Context: Process context. Sleeps.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER - @shape is missing or has a zero besides its gaps,
+ *   or @count is negative or needs a longer queue than the device has.
+ * * %DAT_INVALID_STATE
+ * * %DAT_INSUFFICIENT_RESOURCES - there is no memory.
+ */
+DAT_RETURN dat_ep_prepare_rdma_sg(DAT_EP_HANDLE ep,
+				  const struct dat_rdma_sg_shape *shape,
+				  DAT_COUNT count, DAT_COUNT *slots);
+
+/**
+ * dat_ep_post_rdma_sg() - move a mapped scatterlist to or from remote segments
+ * @ep: an endpoint that dat_ep_prepare_rdma_sg() has prepared
+ * @mapping: the local bytes, mapped on this adapter: with %DMA_TO_DEVICE for an
+ *	RDMA Write, or with %DMA_FROM_DEVICE for an RDMA Read
+ * @offset: bytes of @mapping to skip
+ * @num_remote: number of remote segments
+ * @remote: the remote segments, whose sum is the length of the transfer
+ * @cookie: comes back in the %DAT_DTO_RDMA_WRITE or %DAT_DTO_RDMA_READ event
+ * @flags: completion flags, but not the fence
+ *
+ * This is one post with one event, however many requests the device needs. It
+ * allocates nothing. On iWARP the peer can write to a Read's sink while that
+ * runs, and no longer once the event has come.
+ *
+ * Unlike other posts it does not sync. A Write sends what the memory held when
+ * it was mapped, and a Read's data is there after dat_ia_unmap(). If it fails,
+ * any part may have been moved.
+ *
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER - also for a @mapping that is unmapped or
+ *   bidirectional.
+ * * %DAT_LENGTH_ERROR - the transfer is empty, goes beyond @mapping, or would
+ *   not fit even in the empty queue.
+ * * %DAT_INVALID_STATE - as for other posts, or with
+ *   %DAT_INVALID_STATE_EP_NOTREADY if @ep was not prepared.
+ * * %DAT_INSUFFICIENT_RESOURCES - there is no room now, or the connection
+ *   allows no Reads.
+ */
+DAT_RETURN dat_ep_post_rdma_sg(DAT_EP_HANDLE ep, const struct dat_mapping *mapping,
+			       DAT_UINT32 offset, DAT_COUNT num_remote,
+			       const DAT_RMR_TRIPLET *remote, DAT_DTO_COOKIE cookie,
+			       DAT_COMPLETION_FLAGS flags);
+
+/**
  * enum dat_evd_context - where an EVD's upcalls run
  * @DAT_EVD_CONTEXT_SOFTIRQ: in softirq context, as after dat_evd_kcreate()
  * @DAT_EVD_CONTEXT_PROCESS: on a %WQ_MEM_RECLAIM workqueue; they may sleep

@@ -30,7 +30,8 @@ KDAPL_STATUS_NAMES
 /* The DAT_IB_DTO_* values are casts, which a format file cannot carry. */
 #define kdapl_show_operation(op)						\
 	__print_symbolic(op, KDAPL_OPERATION_NAMES { 8, "RDMA_WRITE_IMMED" },	\
-			 { 9, "RECV_IMMED" }, { 10, "FETCH_ADD" }, { 11, "CMP_SWAP" })
+			 { 9, "RECV_IMMED" }, { 10, "FETCH_ADD" }, { 11, "CMP_SWAP" }, \
+			 { 12, "REGISTER_SINK" })
 
 TRACE_EVENT(kdapl_post,
 	    TP_PROTO(DAT_HANDLE handle, u64 id, u8 op, u32 length, u64 cookie),

@@ -161,6 +161,7 @@ static int apply_habits(union any_send_wr *copy)
 	case IB_WR_ATOMIC_FETCH_AND_ADD:
 		return layer_has(STRICT_CORRUPTS_ATOMICS) ? layer_offence("an atomic") : 0;
 	case IB_WR_RDMA_READ:
+	case IB_WR_RDMA_READ_WITH_INV:
 		if (wr->num_sge != 1 && layer_has(STRICT_READS_ONE_SEGMENT) &&
 		    (!wr->num_sge || layer_profile()->read_segments == 1))
 			return layer_offence("a Read has not one segment");
@@ -195,7 +196,7 @@ static int pass_send(struct ib_qp *qp, const struct ib_send_wr *wr, u64 wr_id, b
 	if (copy.wr.num_sge && !(wr->send_flags & IB_SEND_INLINE)) {
 		layer_translate(qp->pd, segments, wr->sg_list, copy.wr.num_sge);
 		copy.wr.sg_list = segments;
-		if (wr->opcode == IB_WR_RDMA_READ)
+		if (wr->opcode == IB_WR_RDMA_READ || wr->opcode == IB_WR_RDMA_READ_WITH_INV)
 			layer_check_sink(qp->pd, segments);
 	}
 	return layer_driver->post_send(qp, &copy.wr, &bad);
