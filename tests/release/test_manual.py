@@ -4,7 +4,7 @@
 import re
 import subprocess
 
-from harness import ROOT, guest_test, host_test, step
+from harness import ROOT, guest_test, host_test, run_kunit, step
 
 
 @host_test(packages=["man-db"])
@@ -55,3 +55,18 @@ def tutorial(guest):
         assert ask(guest.address6, "x" * 255) == ["X" * 255]
     with step("the server reuses its eight slots"):
         assert ask(guest.address, *"abcdef") == list("ABCDEF")
+
+
+@guest_test(kernels=["plain", "debug"], repeats=["debug"],
+            build=["Documentation/examples", "tests/release/ramdisk"])
+def ramdisk(guest):
+    with step("the server has at most 300 lines"):
+        source = ROOT / "Documentation/examples/ramdisk/ramdisk_server.c"
+        assert len(source.read_text().splitlines()) <= 300
+    guest.insmod("ramdisk_server")
+    assert run_kunit(guest, "kdapl_ramdisk", adapter=guest.adapter)
+    with step("its clients have left no EP behind"):
+        assert "\nSRQ " in guest.run("cat /sys/kernel/debug/kdapl/objects")
+        guest.run("while grep -q '^EP ' /sys/kernel/debug/kdapl/objects; do sleep 0.1; done",
+                  timeout=20)
+    guest.run("rmmod ramdisk_server")
