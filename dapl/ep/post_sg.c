@@ -236,6 +236,9 @@ DAT_RETURN dat_ep_post_rdma_sg(DAT_EP_HANDLE handle, const struct dat_mapping *m
 		ret = queue->post_error ?: invalid ?: sg_add(queue, &post);
 		kdapl_queue_end_post(queue, ret, dto_flags, flags);
 	} while (kdapl_queue_try_again(queue, ret, &last_try));
+	/* Unsignalled requests always leave room for one WQE, but perhaps not for ours. */
+	if (ret == KDAPL_QUEUE_FULL)
+		kdapl_queue_force_completion(queue);
 	return kdapl_result(ret);
 }
 EXPORT_SYMBOL_GPL(dat_ep_post_rdma_sg);

@@ -42,11 +42,14 @@ static inline void kdapl_wqe_to_wr(struct kdapl_queue *queue, struct kdapl_wqe *
 		wr->send.opcode = flags & KDAPL_INVALIDATES ? IB_WR_SEND_WITH_INV : IB_WR_SEND;
 		wr->send.ex.invalidate_rkey = entry->key;
 	} else if (op == DAT_DTO_RDMA_WRITE || (op == DAT_DTO_RDMA_READ && nr_sges)) {
-		wr->send.opcode = op == DAT_DTO_RDMA_WRITE ? IB_WR_RDMA_WRITE :
-				  flags & KDAPL_INVALIDATES ? IB_WR_RDMA_READ_WITH_INV :
-							      IB_WR_RDMA_READ;
+		wr->send.opcode = op == DAT_DTO_RDMA_WRITE ? IB_WR_RDMA_WRITE : IB_WR_RDMA_READ;
 		wr->rdma.remote_addr = wqe->event.remote_address;
 		wr->rdma.rkey = entry->key;
+		if (op == DAT_DTO_RDMA_READ && unlikely(flags & KDAPL_INVALIDATES)) {
+			wr->send.opcode = IB_WR_RDMA_READ_WITH_INV;
+			/* erdma takes the key from here, and the others from the segment. */
+			wr->send.ex.invalidate_rkey = wqe->sge->lkey;
+		}
 	} else {
 		kdapl_wqe_to_rare_wr(queue, wqe, wr);
 	}

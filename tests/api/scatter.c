@@ -217,6 +217,20 @@ static void suppressed_one_has_no_event(struct kunit *test)
 	await(test, pair, 2, DAT_DTO_RDMA_WRITE, 40);
 }
 
+static void suppressed_posts_give_their_slots_back(struct kunit *test)
+{
+	struct transfer *t = new_transfer(test, 640, 0, 1);
+	struct fx_pair *pair = prepared_pair(test, t, 1);
+	int i;
+
+	for (i = 0; i < 5; i++)
+		ASSERT_OK(test, dat_ep_post_rdma_write(pair->client.ep, 0, NULL, fx_cookie(0),
+						       t->remote, DAT_COMPLETION_SUPPRESS_FLAG));
+	map(test, t, DMA_TO_DEVICE);
+	FX_AWAIT(test, post(pair, t, 1, 0) != NO_ROOM);
+	await(test, pair, 1, DAT_DTO_RDMA_WRITE, 640);
+}
+
 static void failed_piece_gives_the_event_its_cause(struct kunit *test)
 {
 	struct transfer *t = new_transfer(test, 2 * WINDOW, 0, PAGE_SIZE);
@@ -323,6 +337,7 @@ static struct kunit_case scatter_cases[] = {
 	KUNIT_CASE(prepared_number_always_fits),
 	KUNIT_CASE(is_all_or_nothing),
 	KUNIT_CASE(suppressed_one_has_no_event),
+	KUNIT_CASE(suppressed_posts_give_their_slots_back),
 	KUNIT_CASE(failed_piece_gives_the_event_its_cause),
 	KUNIT_CASE(each_ends_once_under_a_disconnect),
 	KUNIT_CASE(preparing_checks_arguments),

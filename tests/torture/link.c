@@ -252,6 +252,7 @@ static bool build_end(struct actor *actor, struct end *end)
 		.max_rdma_read_iov = 1,
 		.max_rdma_write_iov = 2,
 	};
+	const struct dat_rdma_sg_shape largest_list = { SLOT_SIZE, 2, 0, 2 };
 	DAT_EVD_HANDLE recv, request, connect;
 	DAT_EP_HANDLE ep;
 
@@ -271,6 +272,8 @@ static bool build_end(struct actor *actor, struct end *end)
 		    dat_ep_create(world.ia, world.pz, recv, request, connect, &attr, &ep)))
 		return false;
 	end->freed = false;
+	end->uses_lists = one_in(actor, 3) &&
+			  CREATE(dat_ep_prepare_rdma_sg(ep, &largest_list, RING, NULL));
 	ref_set(&end->ep, ep);
 	return CREATE(dat_rmr_create(world.pz, &end->rmr)) &&
 	       CREATE(dat_lmr_allocate(world.ia, world.pz, POOL_PAGES, DAT_LMR_SCOPE_PZ,

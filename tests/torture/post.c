@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Posts of every kind, each entered in the ledger if it is accepted. */
+#include <linux/mm.h>
+
 #include "torture.h"
 
 static DAT_CONTEXT cookie_for(struct end *end, struct queue *queue)
@@ -99,6 +101,38 @@ static DAT_RETURN send(struct actor *actor, struct end *end, DAT_CONTEXT cookie,
 	return ret;
 }
 
+static bool as_list(struct actor *actor, struct end *end, DAT_COMPLETION_FLAGS flags)
+{
+	return end->uses_lists && !(flags & DAT_COMPLETION_BARRIER_FENCE_FLAG) && one_in(actor, 2);
+}
+
+/* Cuts both sides in two. The devices of this test need no unmapping to show a Read's data. */
+static DAT_RETURN post_list(struct actor *actor, struct end *end, u8 *bytes, DAT_RMR_TRIPLET remote,
+			    enum dma_data_direction direction, DAT_CONTEXT cookie,
+			    DAT_COMPLETION_FLAGS flags)
+{
+	struct dat_mapping *mapping = &end->mappings[end->ledger.requests.tail % RING];
+	struct scatterlist *sg, *sgl = end->lists[end->ledger.requests.tail % RING];
+	u32 length = remote.segment_length, first = roll(actor, length);
+	DAT_RMR_TRIPLET parts[] = {
+		{ remote.virtual_address, first, remote.rmr_context },
+		{ remote.virtual_address + first, length - first, remote.rmr_context },
+	};
+	int nents = PFN_UP(offset_in_page(bytes) + length), i;
+
+	dat_ia_unmap(world.ia, mapping);
+	sg_init_table(sgl, nents);
+	for_each_sg(sgl, sg, nents, i) {
+		sg_set_page(sg, is_vmalloc_addr(bytes) ? vmalloc_to_page(bytes) : virt_to_page(bytes),
+			    min_t(u32, length, PAGE_SIZE - offset_in_page(bytes)),
+			    offset_in_page(bytes));
+		bytes += sg->length;
+		length -= sg->length;
+	}
+	return dat_ia_map_sg(world.ia, sgl, nents, direction, mapping) ?:
+	       dat_ep_post_rdma_sg(end->ep.handle, mapping, 0, 2, parts, cookie, flags);
+}
+
 static DAT_RETURN write(struct actor *actor, struct end *end, DAT_CONTEXT cookie,
 			DAT_COMPLETION_FLAGS flags)
 {
@@ -110,9 +144,15 @@ static DAT_RETURN write(struct actor *actor, struct end *end, DAT_CONTEXT cookie
 	DAT_LMR_TRIPLET segments[2];
 	int count = split(actor, segments, world.pool + piece.offset, piece.length,
 			  world.pool_context);
-	DAT_RETURN ret = dat_ep_post_rdma_write(end->ep.handle, count, segments, cookie, &sink,
-						flags);
+	DAT_RETURN ret;
 
+	if (as_list(actor, end, flags)) {
+		sink.segment_length = piece.length;
+		ret = post_list(actor, end, world.pool + piece.offset, sink, DMA_TO_DEVICE, cookie,
+				flags);
+	} else {
+		ret = dat_ep_post_rdma_write(end->ep.handle, count, segments, cookie, &sink, flags);
+	}
 	end->ledger.writes += !ret;
 	return ret;
 }
@@ -132,6 +172,9 @@ static DAT_RETURN read(struct actor *actor, struct end *end, bool trespass, DAT_
 		source = (DAT_RMR_TRIPLET){ (uintptr_t)world.pool, POOL_SIZE, world.pool_key };
 	source.virtual_address += trespass ? POOL_SIZE - piece.length + 1 : piece.offset;
 	source.segment_length = piece.length;
+	if (as_list(actor, end, flags))
+		return post_list(actor, end, sinks_of(end)->reads[number % RING], source,
+				 DMA_FROM_DEVICE, cookie, flags);
 	return dat_ep_post_rdma_read(end->ep.handle, 1, &sink, cookie, &source, flags);
 }
 

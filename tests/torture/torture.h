@@ -9,6 +9,7 @@
 
 #include <linux/in.h>
 #include <linux/prandom.h>
+#include <linux/scatterlist.h>
 #include <linux/spinlock.h>
 
 #include <dat2/kdat_linux.h>
@@ -109,9 +110,13 @@ struct end {
 	u32 recv_depth;
 	u32 request_depth;
 	bool uses_srq;
+	bool uses_lists;
 	bool freed;
 	bool poisoned;
 	struct ledger ledger;
+	/* For the request with each place in the ledger, if that posts a list */
+	struct scatterlist lists[RING][2];
+	struct dat_mapping mappings[RING];
 };
 
 /* Where the bytes of each end's transfers land */

@@ -160,8 +160,11 @@ static int apply_habits(union any_send_wr *copy)
 	case IB_WR_ATOMIC_CMP_AND_SWP:
 	case IB_WR_ATOMIC_FETCH_AND_ADD:
 		return layer_has(STRICT_CORRUPTS_ATOMICS) ? layer_offence("an atomic") : 0;
-	case IB_WR_RDMA_READ:
 	case IB_WR_RDMA_READ_WITH_INV:
+		if (wr->ex.invalidate_rkey != wr->sg_list->lkey)
+			return layer_offence("a Read invalidates another key than its sink's");
+		fallthrough;
+	case IB_WR_RDMA_READ:
 		if (wr->num_sge != 1 && layer_has(STRICT_READS_ONE_SEGMENT) &&
 		    (!wr->num_sge || layer_profile()->read_segments == 1))
 			return layer_offence("a Read has not one segment");
