@@ -66,7 +66,7 @@ static void scan_ipv4(struct netns_scan *scan, struct net_device *netdev, bool g
 		return;
 	in_dev_for_each_ifa_rcu(ifa, in_dev) {
 		addr.v4.sin_addr.s_addr = ifa->ifa_local;
-		if (global == (ifa->ifa_scope == RT_SCOPE_UNIVERSE))
+		if (ifa->ifa_scope == RT_SCOPE_UNIVERSE ? global : !global)
 			scan_add(scan, netdev, &addr);
 	}
 }

@@ -261,7 +261,7 @@ static void each_ends_once_under_a_disconnect(struct kunit *test)
 {
 	struct transfer *t = new_transfer(test, SZ_32K, 5, 3000);
 	struct fx_pair *pair = prepared_pair(test, t, 4);
-	const DAT_EVENT *event;
+	const DAT_EVENT_DATA *data;
 	int round, i;
 
 	for (round = 0; round < FX_ROUNDS / 2; round++) {
@@ -271,9 +271,8 @@ static void each_ends_once_under_a_disconnect(struct kunit *test)
 		fx_pause(2 * round);
 		ASSERT_OK(test, dat_ep_drain(pair->client.ep));
 		for (i = 0; i < 4; i++) {
-			event = fx_next(test, pair->client.request_evd);
-			KUNIT_EXPECT_EQ(test, i,
-					event->event_data.dto_completion_event_data.user_cookie.as_64);
+			data = &fx_next(test, pair->client.request_evd)->event_data;
+			KUNIT_EXPECT_EQ(test, data->dto_completion_event_data.user_cookie.as_64, i);
 		}
 		fx_expect_empty(test, pair->client.request_evd);
 		fx_wait_down(test, &pair->client);

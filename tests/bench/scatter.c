@@ -157,8 +157,8 @@ static int dat_transfer(enum dma_data_direction direction)
 	int err;
 
 	err = check(dat_ia_map_sg(ia, sgl, size / PAGE_SIZE, direction, &mapping) ?:
-		    dat_ep_post_rdma_sg(near_ep, &mapping, 0, 1, &window, (DAT_DTO_COOKIE) {}, 0)) ?:
-	      await();
+		    dat_ep_post_rdma_sg(near_ep, &mapping, 0, 1, &window, (DAT_DTO_COOKIE) {},
+					0)) ?: await();
 	if (err)
 		dat_ep_drain(near_ep);
 	dat_ia_unmap(ia, &mapping);
@@ -220,7 +220,8 @@ static int set_run(const char *value, const struct kernel_param *param)
 	int err = -ENOMEM;
 
 	if ((!verbs && !sysfs_streq(value, "dat")) || !size || size > MAX_SIZE ||
-	    offset_in_page(size) || inet_pton_with_scope(&init_net, AF_UNSPEC, address, NULL, &server))
+	    offset_in_page(size) ||
+	    inet_pton_with_scope(&init_net, AF_UNSPEC, address, NULL, &server))
 		return -EINVAL;
 	local = vzalloc(size);
 	remote = vzalloc(size);

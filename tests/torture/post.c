@@ -123,7 +123,8 @@ static DAT_RETURN post_list(struct actor *actor, struct end *end, u8 *bytes, DAT
 	dat_ia_unmap(world.ia, mapping);
 	sg_init_table(sgl, nents);
 	for_each_sg(sgl, sg, nents, i) {
-		sg_set_page(sg, is_vmalloc_addr(bytes) ? vmalloc_to_page(bytes) : virt_to_page(bytes),
+		sg_set_page(sg, is_vmalloc_addr(bytes) ? vmalloc_to_page(bytes) :
+			    virt_to_page(bytes),
 			    min_t(u32, length, PAGE_SIZE - offset_in_page(bytes)),
 			    offset_in_page(bytes));
 		bytes += sg->length;

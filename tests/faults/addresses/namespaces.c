@@ -8,7 +8,8 @@
 #define FAR	"203.0.113.2"
 #define ON_LO	"198.51.100.9"
 /* A veth answers ARP before ib_core waits for that, which then waits for its whole timeout. */
-#define NO_ARP	"address 02:00:00:00:00:01 arp off"
+#define NEAR_MAC	"02:00:00:00:00:01"
+#define FAR_MAC		"02:00:00:00:00:02"
 
 static struct net *far;
 
@@ -44,11 +45,14 @@ static void join_far(struct kunit *test)
 	if (!fx(test)->iwarp)
 		kunit_skip(test, "the rxe of 6.12 has sockets only in the first namespace");
 	SHELL(test, "ip netns add far\n"
-	      "ip link add near up " NO_ARP " type veth peer name far netns far\n"
+	      "ip link add near up address " NEAR_MAC " type veth peer name far netns far\n"
 	      "ip address add " NEAR "/24 dev near; rdma link add near0 type siw netdev near\n"
-	      "ip netns exec far sh -ec 'ip link set lo up; ip link set far up " NO_ARP "\n"
+	      "ip netns exec far sh -ec 'ip link set lo up\n"
+	      "ip link set far up address " FAR_MAC "\n"
 	      "ip address add " FAR "/24 dev far; ip route add default via " NEAR "\n"
-	      "rdma link add far0 type siw netdev far'");
+	      "ip neighbour add " NEAR " lladdr " NEAR_MAC " dev far\n"
+	      "rdma link add far0 type siw netdev far'\n"
+	      "ip neighbour add " FAR " lladdr " FAR_MAC " dev near");
 	far = net_of_netdev("far");
 	KUNIT_ASSERT_NOT_NULL(test, far);
 }

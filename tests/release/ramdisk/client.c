@@ -106,7 +106,8 @@ static void nonsense_costs_only_its_connection(struct kunit *test)
 	for (kind = 0; kind < 6; kind++) {
 		u32 size = sizeof(*bad->request);
 
-		compose(bad, true, kind == 0 ? U64_MAX - 10 : kind == 1 ? SZ_32M - 1 : SZ_1M, SZ_4K);
+		compose(bad, true, kind == 0 ? U64_MAX - 10 : kind == 1 ? SZ_32M - 1 : SZ_1M,
+			SZ_4K);
 		if (kind == 2)
 			bad->request->parts[1].length = cpu_to_be32(U32_MAX);
 		if (kind == 3)
