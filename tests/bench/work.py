@@ -4,8 +4,9 @@
 from .measure import Table
 from .session import APIS, Command, execute, session
 
-# Scheduling moves a round trip by several per cent from one round to the next.
 ROUNDS = 21
+# Scheduling moves a round trip from one round to the next by more than kDAPL adds.
+ROUND_TRIP, ROUND_TRIP_ROUNDS = "64-byte round trip", 201
 SIZES = [64, 1024, 4096, 16384, 65536]
 # Name: the command, and the highest ratio allowed
 TRANSFERS = {
@@ -45,7 +46,11 @@ def transfers(shell, title, clock="busy", factor=1):
         results |= {"polled": polled["polled"], "cycle": cycle}
         return {name: getattr(result, clock) for name, result in results.items()}
 
-    figures = rounds(measure)
+    def measure_round_trip(api):
+        work = {ROUND_TRIP: scaled(TRANSFERS[ROUND_TRIP][0], factor)}
+        return {ROUND_TRIP: getattr(session(shell, api, WARM_UP | work)[ROUND_TRIP], clock)}
+
+    figures = rounds(measure) | rounds(measure_round_trip, ROUND_TRIP_ROUNDS)
     table = Table(title, "verbs", "kDAPL")
     for name, (_, max_ratio) in TRANSFERS.items():
         table.add(name, *figures[name], max_ratio)
