@@ -46,6 +46,7 @@ struct gate *gate_new(struct kunit *test)
 	struct gate *gate = fx_alloc(test, sizeof(*gate));
 
 	gate->test = test;
+	init_waitqueue_head(&gate->wait);
 	return gate;
 }
 
@@ -63,8 +64,9 @@ void gate_wait(struct gate *gate)
 	unsigned long arrival = jiffies;
 
 	atomic_inc(&gate->arrivals);
+	/* Seldom, since a pool with a running worker calls for no rescuer. */
 	while (holds(gate, arrival))
-		schedule_timeout_uninterruptible(1);
+		wait_event_timeout(gate->wait, READ_ONCE(gate->open), HZ / 4);
 }
 
 void gate_wait_as_reader(struct gate *gate)
@@ -84,4 +86,5 @@ void __gate_open(struct gate *gate, const char *file, int line)
 		KUNIT_FAIL(gate->test, "%s:%d: the case had to wait for a thread behind the gate",
 			   kbasename(file), line);
 	WRITE_ONCE(gate->open, true);
+	wake_up_all(&gate->wait);
 }

@@ -29,6 +29,7 @@ static inline bool errand_done(struct errand *errand)
 struct gate {
 	struct kunit *test;
 	atomic_t arrivals;
+	wait_queue_head_t wait;
 	bool open;
 	bool gave_way;
 };
