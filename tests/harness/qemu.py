@@ -56,6 +56,9 @@ class Qemu:
         inherited = [agent, monitor]
         arch = kernel.arch
         cmdline = f"console={arch.console} agent_tty={arch.agent_tty} {CMDLINE}"
+        if machine.icount:
+            # Hours can pass on the guest's clock while it waits for a file of the host.
+            cmdline += " sysctl.kernel.hung_task_timeout_secs=0"
         if arch == NATIVE:
             cmdline += f" {X86_CMDLINE}"
             board = [*accelerator(machine, link is not None), "-serial", "chardev:agent"]
