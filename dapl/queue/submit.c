@@ -107,6 +107,12 @@ static bool queue_chain_needs_signal(const struct kdapl_queue *queue, const stru
 	return queue->fenced || (queue->hca->iwarp && kdapl_wqe_has_key(last));
 }
 
+/* Not a sink's registration, which lends siw no pages and is followed by a signalled Read */
+static bool queue_signals_each(const struct kdapl_queue *queue, const struct kdapl_entry *entry)
+{
+	return queue->attr.signal_interval == 1 && entry->op != KDAPL_OP_REGISTER_SINK;
+}
+
 /* Posts up to @count requests with one doorbell, and advances queue->posted. */
 static int queue_post_sends(struct kdapl_queue *queue, union kdapl_wr *wrs, u32 count)
 {
@@ -127,7 +133,7 @@ static int queue_post_sends(struct kdapl_queue *queue, union kdapl_wr *wrs, u32 
 		if (entry->flags & KDAPL_SIGNALLED) {
 			unsignalled = 0;
 		} else if (unlikely(++unsignalled >= queue->attr.signal_interval) &&
-			   (index + 1 == end || queue->attr.signal_interval == 1)) {
+			   (index + 1 == end || queue_signals_each(queue, entry))) {
 			entry->flags |= KDAPL_SIGNALLED;
 			unsignalled = 0;
 		}
