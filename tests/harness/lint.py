@@ -111,7 +111,7 @@ def lint() -> None:
     ]
 
     # The manual's conf.py takes its types from Sphinx.
-    install(["@guests", "flake8", "mypy", "perl", "python3-sphinx", "shellcheck", "sparse"])
+    install(["@guests", "flake8", "git", "mypy", "perl", "python3-sphinx", "shellcheck", "sparse"])
     TREE.mkdir(parents=True, exist_ok=True)
     for name, check, some in checks:
         if not some:
