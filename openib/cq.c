@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Completion queues. */
 #include <linux/interrupt.h>
+#include <linux/irq_work.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 
@@ -57,9 +58,20 @@ static void cq_noop_tasklet(struct tasklet_struct *tasklet)
 {
 }
 
-static void cq_schedule_tasklet(void *tasklet)
+struct cq_flush {
+	struct irq_work work;
+	struct tasklet_struct tasklet;
+};
+
+static void cq_schedule_tasklet(struct irq_work *work)
 {
-	tasklet_schedule(tasklet);
+	tasklet_schedule(&container_of(work, struct cq_flush, work)->tasklet);
+}
+
+/* On PREEMPT_RT an SMP call must not raise a softirq itself. */
+static void cq_queue_irq_work(void *work)
+{
+	irq_work_queue(work);
 }
 
 /*
@@ -69,14 +81,15 @@ static void cq_schedule_tasklet(void *tasklet)
  */
 static void cq_flush_tasklets(void)
 {
-	struct tasklet_struct tasklet;
+	struct cq_flush flush = { IRQ_WORK_INIT_HARD(cq_schedule_tasklet) };
 	unsigned int cpu, pass;
 
-	tasklet_setup(&tasklet, cq_noop_tasklet);
+	tasklet_setup(&flush.tasklet, cq_noop_tasklet);
 	for (pass = 0; pass < 2; pass++) {
 		for_each_online_cpu(cpu) {
-			smp_call_function_single(cpu, cq_schedule_tasklet, &tasklet, true);
-			tasklet_kill(&tasklet);
+			smp_call_function_single(cpu, cq_queue_irq_work, &flush.work, true);
+			irq_work_sync(&flush.work);
+			tasklet_kill(&flush.tasklet);
 		}
 	}
 }
