@@ -95,6 +95,8 @@ static void write_and_read_back(struct kunit *test, struct fx_pair *pair, struct
 {
 	int i;
 
+	/* First, or a bounce buffer of an earlier Read would be copied over the pattern. */
+	ASSERT_OK(test, dat_ia_unmap(fx(test)->ia, &t->mapping));
 	fx_fill(t->local, t->length, seed);
 	map(test, t, DMA_TO_DEVICE);
 	ASSERT_OK(test, post(pair, t, 1, 0));
