@@ -43,15 +43,16 @@ kdapl-y += $(addprefix openib/, address.o conn.o cq.o dma.o hca.o iw_connect.o l
 	listen.o loopback.o mr.o netns.o pd.o quirks.o route.o self_qp.o srq.o tcp.o trace.o)
 kdapl-y += $(addprefix cno/, cno.o task.o workqueue.o)
 kdapl-y += $(addprefix evd/, cq_set.o evd.o event.o loop.o ring.o)
-kdapl-y += $(addprefix dapl/core/, async.o handle.o names.o object.o result.o workqueue.o)
-kdapl-y += $(addprefix dapl/mem/, key.o map.o memory.o pz.o region.o sync.o)
+kdapl-y += $(addprefix dapl/core/, async.o event_name.o handle.o names.o object.o result.o \
+	workqueue.o)
+kdapl-y += $(addprefix dapl/mem/, key.o map.o memory.o pool.o pz.o region.o sync.o windows.o)
 kdapl-y += $(addprefix dapl/queue/, complete.o fence.o inbox.o key_recovery.o post.o queue.o \
-	sinks.o srq.o srq_ep.o submit.o)
+	room.o sinks.o srq.o srq_ep.o submit.o)
 kdapl-y += $(addprefix dapl/ep/, attr.o connect.o ep.o events.o post.o post_sg.o prepare_sg.o \
-	siw_first_message.o state.o worker.o)
-kdapl-y += $(addprefix dapl/mr/, fast_reg.o free.o lmr.o rmr.o)
+	reserve.o siw_first_message.o state.o worker.o)
+kdapl-y += $(addprefix dapl/mr/, expose.o fast_reg.o free.o lmr.o lmr_keys.o rmr.o)
 kdapl-y += $(addprefix dapl/cm/, cr.o sp.o)
-kdapl-y += $(addprefix dapl/ia/, close.o evd_calls.o open.o query.o)
+kdapl-y += $(addprefix dapl/ia/, close.o evd_calls.o evd_create.o open.o query.o)
 kdapl-y += $(addprefix dapl/net/, follower.o listener.o watch.o)
 kdapl-y += dapl/module.o
 kdapl-$(CONFIG_DEBUG_FS) += dapl/debugfs.o

@@ -35,6 +35,12 @@ static void cno_process_poller(struct work_struct *work)
 		wake_up_var(&cno->nr_works);
 }
 
+/* A CPU that goes offline after this check still has workers. One never online has none. */
+static int cno_work_cpu(const struct kdapl_cno *cno)
+{
+	return cno->cpu != WORK_CPU_UNBOUND && cpu_online(cno->cpu) ? cno->cpu : WORK_CPU_UNBOUND;
+}
+
 /* Any context. Takes no lock of ours, so a CQ callback may call it. */
 void kdapl_cno_schedule(struct kdapl_cno *cno, unsigned int bit)
 {
@@ -45,7 +51,7 @@ void kdapl_cno_schedule(struct kdapl_cno *cno, unsigned int bit)
 	smp_mb__after_atomic();
 	if (cno->context == DAT_EVD_CONTEXT_SOFTIRQ)
 		irq_poll_sched(&cno->poller);
-	else if (queue_work(cno->wq, &cno->work))
+	else if (queue_work_on(cno_work_cpu(cno), cno->wq, &cno->work))
 		atomic_inc(&cno->nr_works);
 }
 EXPORT_SYMBOL_IF_KUNIT(kdapl_cno_schedule);
@@ -66,10 +72,11 @@ void kdapl_cno_set_policy(struct kdapl_cno *cno, DAT_UPCALL_POLICY policy,
 
 /* @cno must be zeroed. It starts with upcalls disabled. */
 void kdapl_cno_init(struct kdapl_cno *cno, enum dat_evd_context context,
-		    struct workqueue_struct *wq, kdapl_cno_loop_fn loop)
+		    struct workqueue_struct *wq, int cpu, kdapl_cno_loop_fn loop)
 {
 	cno->context = context;
 	cno->wq = wq;
+	cno->cpu = cpu;
 	cno->loop = loop;
 	if (context == DAT_EVD_CONTEXT_SOFTIRQ)
 		irq_poll_init(&cno->poller, KDAPL_CNO_BUDGET, cno_softirq_poller);

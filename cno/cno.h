@@ -38,6 +38,8 @@ struct kdapl_cno {
 	kdapl_cno_loop_fn loop;
 	unsigned long pending;
 	struct workqueue_struct *wq;
+	/* For @work: a CPU, or WORK_CPU_UNBOUND for the one that schedules it */
+	int cpu;
 	/* Instances of @work that are queued or running */
 	atomic_t nr_works;
 	union {
@@ -47,7 +49,7 @@ struct kdapl_cno {
 };
 
 void kdapl_cno_init(struct kdapl_cno *cno, enum dat_evd_context context,
-		    struct workqueue_struct *wq, kdapl_cno_loop_fn loop);
+		    struct workqueue_struct *wq, int cpu, kdapl_cno_loop_fn loop);
 void kdapl_cno_destroy(struct kdapl_cno *cno);
 void kdapl_cno_schedule(struct kdapl_cno *cno, unsigned int bit);
 void kdapl_cno_set_policy(struct kdapl_cno *cno, DAT_UPCALL_POLICY policy,

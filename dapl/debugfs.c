@@ -108,7 +108,7 @@ static void debugfs_show_evd(struct seq_file *file, const struct kdapl_evd_objec
 	const struct kdapl_evd *evd = &evd_obj->evd;
 
 	seq_printf(file, " state=%s context=%s vector=%d", evd->dead ? "dead" : "open",
-		   contexts[evd->cno.context], evd->vector);
+		   contexts[evd->cno.context], evd->cq_attr.vector);
 	seq_printf(file, " length=%u queued=%u high_water=%u upcalls=%lu", evd->ring.length,
 		   evd->ring.count, evd->ring.high_water, evd->upcalls);
 }
@@ -119,6 +119,8 @@ static void debugfs_show_memory(struct seq_file *file, struct kdapl_memory *memo
 
 	if (memory->kind == KDAPL_LMR_RESERVED)
 		seq_puts(file, " state=reserved");
+	else if (memory->kind == KDAPL_LMR_POOLED)
+		seq_printf(file, " state=%s", kdapl_pool_key_is_idle(memory) ? "idle" : "exposed");
 	else
 		seq_printf(file, " state=%s length=%llu privileges=%#x",
 			   binding.privileges ? "bound" : "unbound", binding.length,

@@ -177,7 +177,7 @@ static struct kdapl_evd_cq *cq_set_add(struct kdapl_evd *evd, u32 size)
 	cq->size = size;
 	cq->room = size;
 	cq->users = (struct kdapl_cq_users) { cq->slots, slots - 1 };
-	cq->cq = kdapl_cq_create(evd->hca, size, evd->vector, &evd_cq_ops, cq);
+	cq->cq = kdapl_cq_create(evd->hca, size, &evd->cq_attr, &evd_cq_ops, cq);
 	if (IS_ERR(cq->cq)) {
 		err = PTR_ERR(cq->cq);
 		kvfree(cq);

@@ -247,12 +247,13 @@ int kdapl_evd_init(struct kdapl_evd *evd, const struct kdapl_evd_attr *attr)
 	init_waitqueue_head(&evd->progress);
 	evd->handle = attr->handle;
 	evd->hca = attr->hca;
-	evd->vector = attr->vector;
+	evd->cq_attr = attr->cq;
 	evd->ops = attr->ops;
 	for (i = 0; i < KDAPL_UPCALL_BATCH; i++)
 		kdapl_event_init(&evd->batch[i], evd);
 	kdapl_cq_set_init(evd);
-	kdapl_cno_init(&evd->cno, attr->context, attr->wq, kdapl_evd_loop);
+	kdapl_cno_init(&evd->cno, attr->context, attr->wq,
+		       attr->has_cpu ? attr->cpu : WORK_CPU_UNBOUND, kdapl_evd_loop);
 	return 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(kdapl_evd_init);

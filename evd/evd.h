@@ -8,7 +8,7 @@
 
 #include "cno/cno.h"
 #include "evd/ring.h"
-#include "openib/hca.h"
+#include "openib/cq.h"
 #include "openib/mutex.h"
 
 #define KDAPL_MAX_EVD_LENGTH	SZ_256K
@@ -87,7 +87,7 @@ struct kdapl_evd {
 	struct kdapl_mutex mutex;
 	struct list_head cqs;
 	struct kdapl_hca *hca;
-	int vector;
+	struct kdapl_cq_attr cq_attr;
 
 	/* Stands in for the interrupts while arming fails. */
 	struct timer_list arm_timer;
@@ -107,7 +107,10 @@ struct kdapl_evd_attr {
 	u32 length;
 	enum dat_evd_context context;
 	struct workqueue_struct *wq;
-	int vector;
+	/* For process context */
+	bool has_cpu;
+	int cpu;
+	struct kdapl_cq_attr cq;
 	const struct kdapl_evd_ops *ops;
 };
 

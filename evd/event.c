@@ -47,7 +47,7 @@ void kdapl_event_from_completion(const struct kdapl_entry *entry, DAT_EVENT *eve
 	if (entry->status) {
 		event->event_extension_data[KDAPL_EXT_ERRNO] = kdapl_status_errno(entry->status);
 		event->event_extension_data[KDAPL_EXT_VENDOR_STATUS] = entry->vendor_status;
-	} else if (entry->op == DAT_IB_DTO_RECV_IMMED) {
+	} else if (entry->op == DAT_IB_DTO_RECV_IMMED || entry->op == DAT_IB_DTO_RECV_MSG_IMMED) {
 		event->event_extension_data[KDAPL_EXT_IMMEDIATE] = entry->key;
 	}
 }
@@ -63,6 +63,11 @@ void kdapl_event_from_entry(struct kdapl_evd *evd, struct kdapl_entry entry, DAT
 	case KDAPL_OP_SOFTWARE:
 		event->event_number = DAT_SOFTWARE_EVENT;
 		event->event_data.software_event_data.pointer = entry.pointer;
+		break;
+	case KDAPL_OP_ROOM:
+		event->event_number = DAT_EP_ROOM_EVENT;
+		event->event_data.dto_completion_event_data =
+			(DAT_DTO_COMPLETION_EVENT_DATA) { .ep_handle = entry.handle };
 		break;
 	case KDAPL_OP_ASYNC:
 		/* A free takes evd->lock in kdapl_async_withdraw() before it looks for pins. */

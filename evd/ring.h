@@ -18,6 +18,7 @@ struct kdapl_ring;
 /* Values of &kdapl_entry.op beyond the DAT operations */
 enum {
 	KDAPL_OP_SOFTWARE = 16,
+	KDAPL_OP_ROOM,
 	KDAPL_OP_ASYNC,
 	KDAPL_OP_INDIRECT,
 	/* A hole that ring_move_entry() has left */
@@ -47,7 +48,7 @@ struct kdapl_entry {
 	};
 	union {
 		u32 vendor_status;
-		/* Until the Write is handed to the device */
+		/* Until the request is handed to the device */
 		u32 immediate;
 		int err;
 	};

@@ -27,10 +27,23 @@ static void cq_completed_observed(struct ib_cq *ib_cq, void *context)
 	cq->ops->completed(ib_cq, cq);
 }
 
-struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
+/* A CQ that refuses this still works, with more interrupts. */
+static void cq_moderate(struct ib_cq *cq, const struct kdapl_cq_attr *attr)
+{
+	const struct ib_cq_caps *caps = &cq->device->attrs.cq_caps;
+	u16 count = min(attr->moderation_count, caps->max_cq_moderation_count);
+	u16 usecs = min(attr->moderation_usecs, caps->max_cq_moderation_period);
+	int err = rdma_set_cq_moderation(cq, count, usecs);
+
+	if (err)
+		pr_warn_ratelimited("%s: cannot moderate a CQ: %pe\n", cq->device->name,
+				    ERR_PTR(err));
+}
+
+struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, const struct kdapl_cq_attr *attr,
 				 const struct kdapl_cq_ops *ops, void *owner)
 {
-	struct ib_cq_init_attr attr = { .cqe = size, .comp_vector = vector };
+	struct ib_cq_init_attr init = { .cqe = size, .comp_vector = attr->vector };
 	ib_comp_handler completed = ops->completed;
 	struct kdapl_cq *cq;
 	int err;
@@ -42,12 +55,14 @@ struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
 	cq->ops = ops;
 	if (cq_may_have_tasklet(hca))
 		completed = cq_completed_observed;
-	cq->cq = ib_create_cq(hca->device, completed, ops->event, cq, &attr);
+	cq->cq = ib_create_cq(hca->device, completed, ops->event, cq, &init);
 	if (IS_ERR(cq->cq)) {
 		err = PTR_ERR(cq->cq);
 		kfree(cq);
 		return ERR_PTR(err);
 	}
+	if (attr->moderation_count && hca->limits.capabilities & DAT_IA_CAP_MODERATION)
+		cq_moderate(cq->cq, attr);
 	kref_init(&cq->ref);
 	cq->hca = hca;
 	kdapl_hca_get(hca);

@@ -30,13 +30,20 @@ struct kdapl_cq {
 	atomic_t returned;
 };
 
+struct kdapl_cq_attr {
+	int vector;
+	/* Both 0 for none */
+	u16 moderation_count;
+	u16 moderation_usecs;
+};
+
 /* Entries of a CQ that belong to one queue. Holds a reference to the CQ. */
 struct kdapl_cq_claim {
 	struct kdapl_cq *cq;
 	u32 entries;
 };
 
-struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, int vector,
+struct kdapl_cq *kdapl_cq_create(struct kdapl_hca *hca, u32 size, const struct kdapl_cq_attr *attr,
 				 const struct kdapl_cq_ops *ops, void *owner);
 void kdapl_cq_empty(struct kdapl_cq *cq);
 void kdapl_cq_close(struct kdapl_cq *cq);
@@ -76,7 +83,8 @@ static inline u8 kdapl_wc_received(const struct ib_wc *wc, u32 *value)
 		return DAT_DTO_RECEIVE_WITH_INVALIDATE;
 	}
 	*value = be32_to_cpu(wc->ex.imm_data);
-	return DAT_IB_DTO_RECV_IMMED;
+	return wc->opcode == IB_WC_RECV_RDMA_WITH_IMM ? DAT_IB_DTO_RECV_IMMED :
+							DAT_IB_DTO_RECV_MSG_IMMED;
 }
 
 #endif

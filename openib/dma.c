@@ -207,3 +207,14 @@ void kdapl_dma_unmap_all(struct kdapl_hca *hca)
 		while (mapping_unmap_first(hca, per_cpu_ptr(hca->mappings, cpu)))
 			cond_resched();
 }
+
+/* Leaves @cursor in the segment that holds its byte, so that the next user need not walk. */
+void kdapl_sg_cursor_advance(struct kdapl_sg_cursor *cursor, u32 length)
+{
+	cursor->offset += length;
+	while (cursor->nents && cursor->offset >= sg_dma_len(cursor->sg)) {
+		cursor->offset -= sg_dma_len(cursor->sg);
+		cursor->sg = sg_next(cursor->sg);
+		cursor->nents--;
+	}
+}

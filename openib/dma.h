@@ -32,6 +32,7 @@ void kdapl_dma_unmap(struct kdapl_hca *hca, struct scatterlist *sgl, int nents,
 void kdapl_dma_sync(struct kdapl_hca *hca, u64 address, u32 length, enum kdapl_sync why);
 void kdapl_dma_sync_sg(struct kdapl_hca *hca, struct kdapl_sg_cursor from, u32 length,
 		       enum kdapl_sync why);
+void kdapl_sg_cursor_advance(struct kdapl_sg_cursor *cursor, u32 length);
 
 int kdapl_mapping_add_listed(struct kdapl_hca *hca, struct dat_mapping *mapping,
 			     struct page *page, size_t offset);
@@ -65,6 +66,18 @@ static inline void kdapl_mapping_remove(struct kdapl_hca *hca, struct dat_mappin
 	if (hca->mappings && mapping->nents)
 		kdapl_mapping_remove_listed(hca, mapping);
 	mapping->nents = 0;
+}
+
+/* The device segments of @mapping. One of a page has no list, and is described in @single. */
+static inline struct kdapl_sg_cursor kdapl_mapping_cursor(const struct dat_mapping *mapping,
+							  struct scatterlist *single)
+{
+	if (mapping->sgl)
+		return (struct kdapl_sg_cursor) { mapping->sgl, mapping->nents };
+	sg_init_table(single, 1);
+	sg_dma_address(single) = mapping->address;
+	sg_dma_len(single) = mapping->size;
+	return (struct kdapl_sg_cursor) { single, 1 };
 }
 
 #endif

@@ -82,6 +82,11 @@ struct kdapl_hca {
 	u32 quirks;
 	/* What MRs count in; at most PAGE_SIZE */
 	u32 mr_page_size;
+	/* The larger sizes that an MR may have, and those for which mapping it does not sleep */
+	u32 large_page_sizes;
+	u32 atomic_page_sizes;
+	/* The most bytes under a key with such pages */
+	u32 max_large_key;
 	struct net *net;
 	/* For an open by route: that route's source, and whether the consumer has named it */
 	union kdapl_addr route_source;

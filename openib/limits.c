@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a device can really do, which is not always what it says. */
 #include "openib/limits.h"
+#include "openib/mr.h"
 
 /* An RMR holds two MRs and a scatterlist of this many pages. */
 #define MAX_RMR_PAGES	512
 
 #define MIN_MR_PAGE_SHIFT	9
 #define SHORT_PAGE_LIST		128
+/* With KDAPL_SPLITS_LARGE_PAGES: the entries of this are 1 MiB in one piece. */
+#define MAX_SPLIT_KEY		SZ_256M
 
 /* With KDAPL_LARGE_WQES. The device's max_qp_wr counts WQEs of the nominal size. */
 #define WQE_HEADER_SIZE		132
@@ -26,6 +29,21 @@ u32 kdapl_mr_page_size(const struct ib_device *device)
 		return PAGE_SIZE;
 	sizes &= GENMASK(PAGE_SHIFT, 0);
 	return sizes ? rounddown_pow_of_two(sizes) : 0;
+}
+
+static void hca_choose_large_pages(struct kdapl_hca *hca)
+{
+	u32 sizes = hca->quirks & KDAPL_ANY_LARGE_PAGES ? ~0U : hca->device->attrs.page_size_cap;
+
+	sizes &= hca->quirks & KDAPL_NO_LARGE_PAGES ? 0 : GENMASK(ilog2(SZ_1G), PAGE_SHIFT + 1);
+	hca->large_page_sizes = sizes;
+	hca->atomic_page_sizes = sizes;
+	hca->max_large_key = KDAPL_MAX_LARGE_KEY;
+	if (hca->quirks & KDAPL_SPLITS_LARGE_PAGES) {
+		hca->large_page_sizes &= GENMASK(ilog2(SZ_2M), 0);
+		hca->atomic_page_sizes = 0;
+		hca->max_large_key = MAX_SPLIT_KEY;
+	}
 }
 
 static u32 hca_max_wrs(const struct kdapl_hca *hca)
@@ -62,6 +80,7 @@ void kdapl_hca_query_limits(struct kdapl_hca *hca)
 	struct dat_ia_limits *limits = &hca->limits;
 
 	hca->mr_page_size = kdapl_mr_page_size(hca->device);
+	hca_choose_large_pages(hca);
 	/* A key's length is 32 bits wide. */
 	limits->max_key_pages = min_t(u64, mul_u32_u32(attrs->max_fast_reg_page_list_len,
 						       hca->mr_page_size), U32_MAX) >> PAGE_SHIFT;
@@ -80,6 +99,10 @@ void kdapl_hca_query_limits(struct kdapl_hca *hca)
 		limits->capabilities |= DAT_IA_CAP_ATOMICS;
 	if (!(hca->quirks & KDAPL_NO_SOLICITED_WAIT))
 		limits->capabilities |= DAT_IA_CAP_SOLICITED_WAIT;
+	if (attrs->cq_caps.max_cq_moderation_count && attrs->cq_caps.max_cq_moderation_period)
+		limits->capabilities |= DAT_IA_CAP_MODERATION;
+	if (attrs->kernel_cap_flags & IBK_SG_GAPS_REG)
+		limits->capabilities |= DAT_IA_CAP_KEY_GAPS;
 
 	if (hca->iwarp) {
 		/* What a length byte holds, less the four bytes of MPA version 2 */

@@ -192,7 +192,8 @@ static int loopback_open(struct kdapl_pd *pd, struct loopback_server *server)
 		return -ENOMEM;
 	init_waitqueue_head(&loop->wait);
 	loop->hca = pd->hca;
-	loop->cq = kdapl_cq_create(pd->hca, CQ_SIZE, 0, &loopback_cq_ops, loop);
+	loop->cq = kdapl_cq_create(pd->hca, CQ_SIZE, &(struct kdapl_cq_attr) {}, &loopback_cq_ops,
+				   loop);
 	if (IS_ERR(loop->cq)) {
 		err = PTR_ERR(loop->cq);
 		kfree(loop);

@@ -3,21 +3,64 @@
 #include "openib/mr.h"
 
 /*
+ * The page size for a key of @max_pages over the bytes at @from, up to their first gap or
+ * @max_length. It is the kernel's if that will do, or else the largest of @sizes that the bytes
+ * and the key's @address allow. No in-tree consumer registers larger pages in this way, so
+ * we spare ordinary I/O the risk.
+ */
+u32 kdapl_extent_page_size(struct kdapl_sg_cursor from, u32 max_length, u32 max_pages, u32 sizes,
+			   u64 address)
+{
+	u64 length = 0, first = 0, end = 0, misfit;
+
+	for (; from.nents && sizes && length < max_length; from.nents--) {
+		u64 start = sg_dma_address(from.sg) + from.offset;
+		u32 size = sg_dma_len(from.sg);
+
+		from.sg = sg_next(from.sg);
+		if (from.offset >= size) {
+			from.offset -= size;
+			continue;
+		}
+		misfit = !length ? (start ^ address) & ~(u64)(PAGE_SIZE - 1) :
+			 start != end ? start | end : 0;
+		if (offset_in_page(misfit))
+			break;
+		if (misfit)
+			sizes &= misfit ^ (misfit - 1);
+		if (!length)
+			first = start;
+		end = start + size - from.offset;
+		length += size - from.offset;
+		from.offset = 0;
+	}
+	length = min_t(u64, length, max_length);
+	if (!sizes || offset_in_page(first) + length <= (u64)max_pages << PAGE_SHIFT)
+		return PAGE_SIZE;
+	sizes &= GENMASK(ilog2(length), 0);
+	return sizes ? rounddown_pow_of_two(sizes) : PAGE_SIZE;
+}
+EXPORT_SYMBOL_IF_KUNIT(kdapl_extent_page_size);
+
+/*
  * Copies device segments from @from to @extent->sgl, which has @max_pages
- * entries, up to a gap or a limit, and advances @from. The two lists may be
- * the same if @from has no offset.
+ * entries, up to a gap or a limit, and advances @from. With KDAPL_SPAN_GAPS
+ * for a @page_size, only the entries are limited.
  *
  * ib_map_mr_sg() cannot be left to do this: it has no length limit, and siw
  * ignores its offset and fails a list that is too long.
  */
 void __kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg_cursor *from,
-			u32 max_length, u32 max_pages)
+			u32 max_length, u32 max_pages, u32 page_size)
 {
-	u64 room = (u64)max_pages << PAGE_SHIFT, end = 0;
+	bool spans_gaps = page_size == KDAPL_SPAN_GAPS;
+	u64 room = spans_gaps ? max_length : (u64)max_pages * page_size, end = 0;
+	u64 in_page = page_size - 1;
 	struct scatterlist *to = NULL;
 
-	extent->nents = 0;
-	extent->length = 0;
+	if (page_size > PAGE_SIZE)
+		max_length = min_t(u32, max_length, KDAPL_MAX_LARGE_KEY);
+	*extent = (struct kdapl_extent) { .sgl = extent->sgl, .page_size = page_size };
 	for (; from->nents; from->nents--, from->sg = sg_next(from->sg)) {
 		u32 size = sg_dma_len(from->sg), part;
 		u64 address;
@@ -28,16 +71,16 @@ void __kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg_cursor *fro
 		}
 		address = sg_dma_address(from->sg) + from->offset;
 		if (!to)
-			room = min_t(u64, room - offset_in_page(address), max_length);
+			room = min_t(u64, room - (address & in_page), max_length);
 		part = min_t(u64, size - from->offset, room);
 		if (!part)
 			return;
 
-		if (to && address == end && offset_in_page(address)) {
+		if (to && address == end) {
 			/* Merged, so that there are never more entries than pages */
 			sg_dma_len(to) += part;
 		} else {
-			if (to && offset_in_page(address | end))
+			if (to && ((address | end) & in_page || extent->nents == max_pages))
 				return;
 			to = to ? sg_next(to) : extent->sgl;
 			sg_dma_address(to) = address;
@@ -55,10 +98,11 @@ void __kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg_cursor *fro
 }
 EXPORT_SYMBOL_IF_KUNIT(__kdapl_extent_cut);
 
-int kdapl_mr_alloc(struct kdapl_mr *mr, struct kdapl_pd *pd, u32 max_pages)
+int kdapl_mr_alloc(struct kdapl_mr *mr, struct kdapl_pd *pd, u32 max_pages, bool spans_gaps)
 {
 	u32 entries = max_pages * (PAGE_SIZE / pd->hca->mr_page_size);
-	struct ib_mr *new = ib_alloc_mr(pd->pd, IB_MR_TYPE_MEM_REG, entries);
+	struct ib_mr *new = spans_gaps ? ib_alloc_mr(pd->pd, IB_MR_TYPE_SG_GAPS, max_pages) :
+					 ib_alloc_mr(pd->pd, IB_MR_TYPE_MEM_REG, entries);
 
 	if (IS_ERR(new))
 		return PTR_ERR(new);
@@ -102,12 +146,13 @@ static int mr_verbs_access(const struct kdapl_mr *mr, const struct kdapl_hca *hc
 /*
  * Prepares a registration under a new key. This rewrites the MR at once, so it
  * must be known to be invalid. @address must lie at the same offset in its page
- * as the extent's first byte.
+ * as the extent's first byte. May sleep for pages beyond hca->atomic_page_sizes.
  */
 int kdapl_mr_map(struct kdapl_mr *mr, const struct kdapl_hca *hca,
 		 const struct kdapl_extent *extent, u64 address, DAT_MEM_PRIV_FLAGS privileges)
 {
-	int mapped = ib_map_mr_sg(mr->mr, extent->sgl, extent->nents, NULL, hca->mr_page_size);
+	u32 page_size = extent->page_size > PAGE_SIZE ? extent->page_size : hca->mr_page_size;
+	int mapped = ib_map_mr_sg(mr->mr, extent->sgl, extent->nents, NULL, page_size);
 
 	if (mapped != extent->nents || mr->mr->length != extent->length)
 		return mapped < 0 ? mapped : -EIO;

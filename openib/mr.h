@@ -13,38 +13,52 @@ struct kdapl_mr {
 	bool registered_once;
 };
 
-/* Device segments without a gap, which one key can cover */
+/* In place of a page size, for an MR of IB_MR_TYPE_SG_GAPS */
+#define KDAPL_SPAN_GAPS		1
+
+/* siw_pbl_get_buffer() keeps a segment's length in an int. */
+#define KDAPL_MAX_LARGE_KEY	(SZ_2G - PAGE_SIZE)
+
+/* Device segments that one key can cover */
 struct kdapl_extent {
 	struct scatterlist *sgl;
 	int nents;
 	u32 length;
+	u32 page_size;
 };
 
+u32 kdapl_extent_page_size(struct kdapl_sg_cursor from, u32 max_length, u32 max_pages, u32 sizes,
+			   u64 address);
 void __kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg_cursor *from,
-			u32 max_length, u32 max_pages);
+			u32 max_length, u32 max_pages, u32 page_size);
 
-/* Spares small I/O, which is one segment that fits, the walk of __kdapl_extent_cut(). */
+/*
+ * For a key at @address that may have the large pages of @sizes, or with KDAPL_SPAN_GAPS there,
+ * gaps. Spares small I/O, which is one segment that fits, the two walks.
+ */
 static inline void kdapl_extent_cut(struct kdapl_extent *extent, struct kdapl_sg_cursor *from,
-				    u32 max_length, u32 max_pages)
+				    u32 max_length, u32 max_pages, u32 sizes, u64 address)
 {
 	if (from->nents == 1 && !from->offset) {
-		dma_addr_t address = sg_dma_address(from->sg);
+		dma_addr_t start = sg_dma_address(from->sg);
 		u32 size = sg_dma_len(from->sg);
 
 		if (size && size <= max_length &&
-		    (u64)size + offset_in_page(address) <= (u64)max_pages << PAGE_SHIFT) {
-			sg_dma_address(extent->sgl) = address;
+		    (u64)size + offset_in_page(start) <= (u64)max_pages << PAGE_SHIFT) {
+			sg_dma_address(extent->sgl) = start;
 			sg_dma_len(extent->sgl) = size;
 			extent->nents = 1;
 			extent->length = size;
+			extent->page_size = PAGE_SIZE;
 			from->nents = 0;
 			return;
 		}
 	}
-	__kdapl_extent_cut(extent, from, max_length, max_pages);
+	__kdapl_extent_cut(extent, from, max_length, max_pages, sizes == KDAPL_SPAN_GAPS ? sizes :
+			   kdapl_extent_page_size(*from, max_length, max_pages, sizes, address));
 }
 
-int kdapl_mr_alloc(struct kdapl_mr *mr, struct kdapl_pd *pd, u32 max_pages);
+int kdapl_mr_alloc(struct kdapl_mr *mr, struct kdapl_pd *pd, u32 max_pages, bool spans_gaps);
 void kdapl_mr_free(struct kdapl_mr *mr);
 void kdapl_mr_barrier(struct kdapl_hca *hca);
 int kdapl_mr_map(struct kdapl_mr *mr, const struct kdapl_hca *hca,

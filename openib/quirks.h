@@ -64,6 +64,14 @@ enum kdapl_quirk {
 	KDAPL_BROKEN_ATOMICS		= BIT(21),
 	/* pvrdma_alloc_mr() takes 128 pages, whatever the hypervisor offers. */
 	KDAPL_SHORT_PAGE_LISTS		= BIT(22),
+	/* siw_recv_mpa_rr() fails a connect with -EINVAL if data is close behind the reply. */
+	KDAPL_FAILS_EAGER_REPLY		= BIT(23),
+	/* erdma_push_one_sqe() and pvrdma's set_reg_seg() ignore the page size of an MR. */
+	KDAPL_NO_LARGE_PAGES		= BIT(24),
+	/* siw_map_mr_sg() takes segments of any length, though siw offers one page size. */
+	KDAPL_ANY_LARGE_PAGES		= BIT(25),
+	/* rxe_map_mr_sg() of 6.12 and 7.3 allocates an entry for each small page of a large one. */
+	KDAPL_SPLITS_LARGE_PAGES	= BIT(26),
 };
 
 /* A driver whose source has been read against ours */

@@ -98,16 +98,29 @@ static void kdnfs_call_hash(struct kdnfs_conn *conn, struct kdnfs_call *call,
 	call->abandoned = abandoned;
 	conn->abandoned += abandoned;
 	conn->in_flight++;
+	conn->idle_keys -= kdnfs_call_keys(call);
 	kdnfs_probe_arm(conn);
 	spin_unlock(&conn->xprt->rpc.queue_lock);
 }
 
-/* Returns the credit and the LMRs of a call whose chunks are unmapped. */
+static void kdnfs_call_put_bounce(struct kdnfs_conn *conn, struct kdnfs_call *call)
+{
+	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
+
+	if (call->bounce)
+		hlist_add_head(call->bounce, &conn->idle_bounces);
+	call->bounce = NULL;
+}
+
+/* Returns the credit and the keys of a call whose chunks are unmapped. */
 void kdnfs_call_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call)
 {
 	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
 
-	kdnfs_chunks_recycle(conn, call);
+	conn->idle_keys += kdnfs_call_keys(call);
+	call->source.chunk.count = 0;
+	call->sink.chunk.count = 0;
+	kdnfs_call_put_bounce(conn, call);
 	call->received = NULL;
 	hlist_del(&call->node);
 	hlist_add_head(&call->node, &conn->idle_calls);
@@ -263,7 +276,7 @@ int kdnfs_call_send(struct kdnfs_conn *conn, struct rpc_rqst *rqst)
 
 not_mapped:
 	spin_lock(&conn->xprt->rpc.queue_lock);
-	kdnfs_chunks_recycle(conn, call);
+	kdnfs_call_put_bounce(conn, call);
 	spin_unlock(&conn->xprt->rpc.queue_lock);
 	goto not_sent;
 not_registered:

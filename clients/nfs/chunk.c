@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The Read, Write and Reply chunks of a call. The steps are map, register,
- * invalidate, unmap and recycle. The last three are left out when the connection
+ * invalidate and unmap. The last two are left out when the connection
  * is lost, since dat_ia_close() revokes every key and mapping.
  */
 
 #include "transport.h"
-
-#define CHAINED	(DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_DEFER_FLAG)
 
 /*
  * RFC 8166 leaves the padding out of a Write chunk, but some older servers write it.
@@ -114,32 +112,20 @@ int kdnfs_chunks_map(struct kdnfs_conn *conn, struct kdnfs_call *call,
 	return 0;
 }
 
-static int kdnfs_chunk_register(struct kdnfs_conn *conn, struct kdnfs_mapped_chunk *mapped,
-				DAT_MEM_PRIV_FLAGS rights)
+static int kdnfs_chunk_register(struct kdnfs_conn *conn, struct kdnfs_call *call,
+				struct kdnfs_mapped_chunk *mapped)
 {
 	struct kdnfs_chunk *chunk = &mapped->chunk;
-	DAT_COUNT done, bound;
-	DAT_LMR_HANDLE lmr;
-	u32 offset = 0;
+	DAT_COUNT count = conn->chunk_segments;
+	DAT_RETURN ret;
 
 	if (!chunk->kind)
 		return 0;
-
-	for (done = 0; done < mapped->mapping.nents; done += bound) {
-		if (chunk->count == conn->chunk_segments ||
-		    !kfifo_get(&conn->idle_lmrs, &lmr))
-			return -EMSGSIZE;
-		if (dat_lmr_fmr_sg(lmr, conn->ep, mapped->sgl + done,
-				   mapped->mapping.nents - done, &offset, rights,
-				   (DAT_LMR_COOKIE){}, CHAINED,
-				   &chunk->segments[chunk->count], &bound))
-			return -ENOTCONN;
-
-		conn->xprt->stats.bytes_offered +=
-			chunk->segments[chunk->count].segment_length;
-		mapped->lmrs[chunk->count++] = lmr;
-		conn->posts++;
-	}
+	ret = dat_ep_expose(conn->ep, &mapped->mapping, chunk->segments, &count, &call->exposure);
+	if (ret)
+		return DAT_GET_TYPE(ret) == DAT_LENGTH_ERROR ? -EMSGSIZE : -ENOTCONN;
+	for (chunk->count = count; count--;)
+		conn->xprt->stats.bytes_offered += chunk->segments[count].segment_length;
 	return 0;
 }
 
@@ -149,21 +135,18 @@ static int kdnfs_chunk_register(struct kdnfs_conn *conn, struct kdnfs_mapped_chu
  */
 int kdnfs_chunks_register(struct kdnfs_conn *conn, struct kdnfs_call *call)
 {
-	return kdnfs_chunk_register(conn, &call->source, DAT_MEM_PRIV_READ_FLAG) ?:
-	       kdnfs_chunk_register(conn, &call->sink, DAT_MEM_PRIV_WRITE_FLAG);
+	return kdnfs_chunk_register(conn, call, &call->source) ?:
+	       kdnfs_chunk_register(conn, call, &call->sink);
 }
 
-/* Lists the chunk's LMRs, except the one that has the key @skip points to. */
-static unsigned int kdnfs_chunk_list_lmrs(DAT_LMR_HANDLE *lmrs,
-					  const struct kdnfs_mapped_chunk *mapped,
-					  const DAT_RMR_CONTEXT *skip)
+static bool kdnfs_chunk_has_key(const struct kdnfs_chunk *chunk, DAT_RMR_CONTEXT key)
 {
-	unsigned int count = 0, i;
+	unsigned int i;
 
-	for (i = 0; i < mapped->chunk.count; i++)
-		if (!skip || *skip != mapped->chunk.segments[i].rmr_context)
-			lmrs[count++] = mapped->lmrs[i];
-	return count;
+	for (i = 0; i < chunk->count; i++)
+		if (chunk->segments[i].rmr_context == key)
+			return true;
+	return false;
 }
 
 /**
@@ -178,25 +161,19 @@ static unsigned int kdnfs_chunk_list_lmrs(DAT_LMR_HANDLE *lmrs,
 int kdnfs_chunks_invalidate(struct kdnfs_conn *conn, struct kdnfs_call *call,
 			    const DAT_RMR_CONTEXT *invalidated)
 {
-	unsigned int total = call->source.chunk.count + call->sink.chunk.count;
-	DAT_LMR_COOKIE cookie = { .as_ptr = call };
-	DAT_LMR_HANDLE lmrs[2 * KDNFS_CHUNK_SEGMENTS];
-	unsigned int count;
+	DAT_BOOLEAN posted = DAT_FALSE;
 
-	count = kdnfs_chunk_list_lmrs(lmrs, &call->source, invalidated);
-	count += kdnfs_chunk_list_lmrs(lmrs + count, &call->sink, invalidated);
-	if (invalidated && count == total)
+	if (invalidated && !kdnfs_chunk_has_key(&call->source.chunk, *invalidated) &&
+	    !kdnfs_chunk_has_key(&call->sink.chunk, *invalidated))
 		return kdnfs_xprt_force_disconnect(conn->xprt,
 						   "a reply invalidated another call's key");
-	if (!count)
+	if (call->exposure.keys &&
+	    dat_ep_revoke(conn->ep, &call->exposure, (DAT_DTO_COOKIE){ .as_ptr = call },
+			  DAT_COMPLETION_DEFAULT_FLAG, &posted))
+		return kdnfs_xprt_force_disconnect(conn->xprt, "an invalidation was refused");
+	if (!posted)
 		return 0;
-
 	conn->xprt->stats.local_invalidations++;
-	while (count--)
-		if (dat_lmr_invalidate(lmrs[count], conn->ep, cookie,
-				       count ? CHAINED : 0))
-			return kdnfs_xprt_force_disconnect(conn->xprt,
-							   "an invalidation was refused");
 	return -EINPROGRESS;
 }
 
@@ -206,21 +183,4 @@ void kdnfs_chunks_unmap(struct kdnfs_conn *conn, struct kdnfs_call *call)
 		dat_ia_unmap(conn->ia, &call->source.mapping);
 	if (call->sink.chunk.kind)
 		dat_ia_unmap(conn->ia, &call->sink.mapping);
-}
-
-static void kdnfs_chunk_recycle(struct kdnfs_conn *conn, struct kdnfs_mapped_chunk *mapped)
-{
-	while (mapped->chunk.count)
-		kfifo_put(&conn->idle_lmrs, mapped->lmrs[--mapped->chunk.count]);
-}
-
-void kdnfs_chunks_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call)
-{
-	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
-
-	kdnfs_chunk_recycle(conn, &call->source);
-	kdnfs_chunk_recycle(conn, &call->sink);
-	if (call->bounce)
-		hlist_add_head(call->bounce, &conn->idle_bounces);
-	call->bounce = NULL;
 }

@@ -14,8 +14,8 @@
 /* One Send's completion frees all the buffers before it. */
 #define SIGNAL_INTERVAL		(KDNFS_SENDS / 2)
 
-/* Beside the sender's posts and one probe, each LMR may have an invalidation queued. */
-#define OTHER_REQUESTS		(KDNFS_POSTS + 1)
+/* For Sends, registrations and a probe. Each key has a slot for its invalidation besides. */
+#define OTHER_REQUESTS		(2 * KDNFS_SENDS + 1)
 
 /*
  * A message's head and tail take a segment each. So do its first and last page, where
@@ -59,13 +59,19 @@ DAT_RETURN kdnfs_conn_post_receive(struct kdnfs_conn *conn,
 					DAT_COMPLETION_DEFAULT_FLAG);
 }
 
+/* For a Send, the keys of its call, and a probe that may come between */
+static DAT_COUNT kdnfs_conn_slots(const struct kdnfs_conn *conn)
+{
+	return 1 + 2 * kdnfs_conn_call_keys(conn) + 1;
+}
+
 /* Whether there is room for a Send and all the registrations it may need. */
 bool kdnfs_conn_can_post(struct kdnfs_conn *conn)
 {
 	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
 
-	if (conn->posts - conn->posts_done + kdnfs_call_lmrs(conn) < KDNFS_POSTS &&
-	    conn->sent - conn->sent_done < KDNFS_SENDS)
+	conn->reserved = conn->reserved || !dat_ep_reserve(conn->ep, kdnfs_conn_slots(conn));
+	if (conn->reserved && conn->sent - conn->sent_done < KDNFS_SENDS)
 		return true;
 	conn->xprt->stats.send_queue_waits++;
 	return false;
@@ -78,28 +84,23 @@ bool kdnfs_conn_can_post(struct kdnfs_conn *conn)
 int kdnfs_conn_post_send(struct kdnfs_conn *conn, size_t len)
 {
 	DAT_LMR_TRIPLET segment = kdnfs_conn_segment(conn, kdnfs_conn_send_buffer(conn), len);
-	DAT_COMPLETION_FLAGS flags = DAT_COMPLETION_SUPPRESS_FLAG;
-	DAT_DTO_COOKIE cookie;
+	DAT_DTO_COOKIE cookie = { .as_64 = ++conn->sent };
 
-	conn->sent++;
-	conn->posts++;
-	cookie.as_64 = (u64)conn->sent << 32 | conn->posts;
-	if (conn->posts - conn->last_signalled >= SIGNAL_INTERVAL) {
-		conn->last_signalled = conn->posts;
-		flags = DAT_COMPLETION_DEFAULT_FLAG;
-	}
-	if (dat_ep_post_send(conn->ep, 1, &segment, cookie, flags))
+	conn->reserved = false;
+	if (dat_ep_post_send(conn->ep, 1, &segment, cookie,
+			     conn->sent % SIGNAL_INTERVAL ? DAT_COMPLETION_SUPPRESS_FLAG : 0) ||
+	    dat_ep_unreserve(conn->ep, kdnfs_conn_slots(conn)))
 		return kdnfs_xprt_force_disconnect(conn->xprt, "a Send was refused");
 	return 0;
 }
 
-static void kdnfs_conn_sends_done(struct kdnfs_conn *conn, u64 cookie)
+/* queue_lock orders the wake-up after the sender's xprt_wait_for_buffer_space(). */
+static void kdnfs_conn_announce_room(struct kdnfs_conn *conn, u32 sent_done)
 {
 	struct rpc_xprt *rpc = &conn->xprt->rpc;
 
 	spin_lock(&rpc->queue_lock);
-	conn->posts_done = lower_32_bits(cookie);
-	conn->sent_done = upper_32_bits(cookie);
+	conn->sent_done = sent_done;
 	spin_unlock(&rpc->queue_lock);
 	xprt_write_space(rpc);
 }
@@ -113,7 +114,7 @@ static void kdnfs_conn_dto_done(struct kdnfs_conn *conn,
 
 	WRITE_ONCE(conn->events, conn->events + 1);
 	if (dto->operation == DAT_DTO_SEND)
-		kdnfs_conn_sends_done(conn, dto->user_cookie.as_64);
+		kdnfs_conn_announce_room(conn, dto->user_cookie.as_64);
 	else if (dto->operation == DAT_DTO_RDMA_WRITE)
 		WRITE_ONCE(conn->probing, false);
 	else if (dto->operation == DAT_DTO_LMR_INVALIDATE)
@@ -122,49 +123,16 @@ static void kdnfs_conn_dto_done(struct kdnfs_conn *conn,
 		kdnfs_conn_receive(conn, dto);
 }
 
-/* After these errors sunrpc retries a hard mount's RPC, and mount.nfs the mount. */
-static int kdnfs_conn_event_errno(const DAT_EVENT *event)
-{
-	if (dat_event_reject_reason(event) == DAT_REJECT_STALE_CONNECTION)
-		return -EAGAIN;
-
-	switch (event->event_number) {
-	case DAT_CONNECTION_EVENT_ESTABLISHED:
-		return 0;
-	case DAT_CONNECTION_EVENT_TIMED_OUT:
-		return -ETIMEDOUT;
-	case DAT_CONNECTION_EVENT_UNREACHABLE:
-		return -EHOSTUNREACH;
-	default:
-		return -ECONNREFUSED;
-	}
-}
-
-static void kdnfs_conn_attempt_done(struct kdnfs_conn *conn, const DAT_EVENT *event)
-{
-	const DAT_CONNECTION_EVENT_DATA *data =
-		&event->event_data.connect_event_data;
-
-	conn->attempt_error = kdnfs_conn_event_errno(event);
-	if (!conn->attempt_error)
-		conn->xprt->thresholds =
-			kdnfs_decode_private(data->private_data,
-					     data->private_data_size, &conn->offer);
-	complete(&conn->attempt_over);
-}
-
 static void kdnfs_conn_upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
 {
 	struct kdnfs_conn *conn = instance;
 
 	if (event->event_number == DAT_DTO_COMPLETION_EVENT)
 		kdnfs_conn_dto_done(conn, &event->event_data.dto_completion_event_data);
-	else if (conn->attempt_error == -EINPROGRESS)
-		kdnfs_conn_attempt_done(conn, event);
-	else if (event->event_number == DAT_CONNECTION_EVENT_DISCONNECTED)
-		kdnfs_xprt_force_disconnect(conn->xprt, "the server closed the connection");
+	else if (event->event_number == DAT_EP_ROOM_EVENT)
+		kdnfs_conn_announce_room(conn, conn->sent_done);
 	else
-		kdnfs_xprt_force_disconnect(conn->xprt, "the connection broke");
+		kdnfs_xprt_force_disconnect(conn->xprt, dat_event_name(event));
 }
 
 static DAT_RETURN kdnfs_conn_create_ep(struct kdnfs_conn *conn, const DAT_IA_ATTR *adapter)
@@ -176,7 +144,7 @@ static DAT_RETURN kdnfs_conn_create_ep(struct kdnfs_conn *conn, const DAT_IA_ATT
 		.service_type = DAT_SERVICE_TYPE_RC,
 		.max_message_size = max(conn->offer.send, conn->offer.receive),
 		.max_recv_dtos = kdnfs_conn_nr_receives(conn),
-		.max_request_dtos = OTHER_REQUESTS + conn->max_lmrs,
+		.max_request_dtos = OTHER_REQUESTS + conn->max_keys,
 		.max_recv_iov = 1,
 		.max_request_iov = 1,
 		.max_rdma_read_in = min_t(DAT_COUNT, conn->max_credits,
@@ -212,17 +180,17 @@ static int kdnfs_conn_set_limits(struct kdnfs_conn *conn, const DAT_IA_ATTR *ada
 	struct rpc_xprt *rpc = &conn->xprt->rpc;
 	size_t payload;
 
-	conn->lmr_pages = min_t(DAT_COUNT, limits->max_key_pages, KDNFS_MAX_PAYLOAD / PAGE_SIZE);
+	conn->key_pages = min_t(DAT_COUNT, limits->max_key_pages, KDNFS_MAX_PAYLOAD / PAGE_SIZE);
 	conn->chunk_segments = min_t(unsigned int, KDNFS_CHUNK_SEGMENTS, LOOSE_SEGMENTS +
-				     DIV_ROUND_UP(KDNFS_PAYLOAD_PAGES, conn->lmr_pages));
-	if (depth < OTHER_REQUESTS + kdnfs_call_lmrs(conn))
+				     DIV_ROUND_UP(KDNFS_PAYLOAD_PAGES, conn->key_pages));
+	if (depth < OTHER_REQUESTS + kdnfs_conn_call_keys(conn))
 		return -ENOSPC;
 	conn->max_credits = min(rpc->max_reqs, depth - KDNFS_SPARE_RECEIVES);
-	conn->max_lmrs = min_t(unsigned int, depth - OTHER_REQUESTS,
-			       2 * conn->max_credits + kdnfs_call_lmrs(conn));
+	conn->max_keys = min_t(unsigned int, depth - OTHER_REQUESTS,
+			       2 * conn->max_credits + kdnfs_conn_call_keys(conn));
 
 	/* NFS fixes rsize and wsize at the mount, so only the first device has a say. */
-	payload = ((conn->chunk_segments - LOOSE_SEGMENTS) * conn->lmr_pages - 2) * PAGE_SIZE;
+	payload = ((conn->chunk_segments - LOOSE_SEGMENTS) * conn->key_pages - 2) * PAGE_SIZE;
 	payload = min_t(size_t, payload, KDNFS_MAX_PAYLOAD);
 	if (!rpc->stat.connect_count)
 		rpc->max_payload = payload;
@@ -283,6 +251,8 @@ static int kdnfs_conn_establish(struct kdnfs_conn *conn)
 	/* Every async error of the adapter also ends the connection. */
 	DAT_EVD_HANDLE no_async_evd = DAT_EVD_ASYNC_EXISTS;
 	struct rpcrdma_connect_private private_data;
+	DAT_EVENT outcome;
+	const DAT_CONNECTION_EVENT_DATA *peer = &outcome.event_data.connect_event_data;
 	int err;
 
 	err = dat_to_errno(dat_ia_open_route(xprt->rpc.xprt_net, NULL, server,
@@ -293,21 +263,21 @@ static int kdnfs_conn_establish(struct kdnfs_conn *conn)
 		return err == -ENOMEM ? -ENOBUFS : kdnfs_xprt_route_error(&xprt->rpc);
 	}
 
-	kdnfs_encode_private(&private_data, &conn->offer);
-	err = kdnfs_conn_alloc_resources(conn) ?:
-	      dat_to_errno(dat_ep_connect(conn->ep, server, rpc_get_port(server),
-					  CONNECT_TIMEOUT_US, sizeof(private_data),
-					  &private_data, DAT_QOS_BEST_EFFORT,
-					  DAT_CONNECT_DEFAULT_FLAG));
+	err = kdnfs_conn_alloc_resources(conn);
 	if (err) {
 		kdnfs_xprt_log_connect(xprt, "cannot set up a connection", err);
 		return err == -ENOMEM ? -ENOBUFS : -EHOSTUNREACH;
 	}
 
-	wait_for_completion(&conn->attempt_over);
-	kdnfs_xprt_log_connect(xprt, conn->attempt_error ? "cannot connect" : NULL,
-			       conn->attempt_error);
-	return conn->attempt_error;
+	kdnfs_encode_private(&private_data, &conn->offer);
+	err = dat_ep_connect_wait(conn->ep, server, CONNECT_TIMEOUT_US, sizeof(private_data),
+				  &private_data, &outcome);
+	kdnfs_xprt_log_connect(xprt, err ? "cannot connect" : NULL, err);
+	if (!err)
+		xprt->thresholds = kdnfs_decode_private(peer->private_data,
+							peer->private_data_size, &conn->offer);
+	/* After these errors sunrpc retries a hard mount's RPC, and mount.nfs the mount. */
+	return !err || err == -ECONNREFUSED || err == -ETIMEDOUT ? err : -EHOSTUNREACH;
 }
 
 /*
@@ -366,9 +336,7 @@ int kdnfs_conn_create(struct kdnfs_xprt *xprt)
 		return -ENOBUFS;
 	conn->xprt = xprt;
 	conn->cookie = xprt->rpc.connect_cookie;
-	conn->attempt_error = -EINPROGRESS;
 	conn->credits = 1;
-	init_completion(&conn->attempt_over);
 	INIT_WORK(&conn->grow_work, kdnfs_pools_work);
 	INIT_DELAYED_WORK(&conn->probe_work, kdnfs_probe_work);
 	/* RFC 8797 counts in KiB. */

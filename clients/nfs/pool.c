@@ -41,41 +41,38 @@ static int kdnfs_pools_add_bounce(struct kdnfs_conn *conn)
 	return 0;
 }
 
-static int kdnfs_pools_add_lmr(struct kdnfs_conn *conn)
+static int kdnfs_pools_add_key(struct kdnfs_conn *conn)
 {
-	DAT_LMR_HANDLE lmr;
-	DAT_RETURN ret;
+	DAT_RETURN ret = dat_pz_add_keys(conn->pz, 1, conn->key_pages);
 
-	ret = dat_lmr_allocate(conn->ia, conn->pz, conn->lmr_pages,
-			       DAT_LMR_SCOPE_PZ, &lmr);
 	if (ret)
 		return dat_to_errno(ret);
 
-	conn->xprt->stats.lmrs_allocated++;
+	conn->xprt->stats.keys_allocated++;
 	spin_lock(&conn->xprt->rpc.queue_lock);
-	conn->lmr_count++;
-	kfifo_put(&conn->idle_lmrs, lmr);
+	conn->nr_keys++;
+	conn->idle_keys++;
 	spin_unlock(&conn->xprt->rpc.queue_lock);
 	return 0;
 }
 
-static bool kdnfs_pools_lack_lmrs(struct kdnfs_conn *conn)
+static bool kdnfs_pools_lack_keys(struct kdnfs_conn *conn)
 {
-	return kfifo_len(&conn->idle_lmrs) < kdnfs_call_lmrs(conn);
+	return READ_ONCE(conn->idle_keys) < kdnfs_conn_call_keys(conn);
 }
 
 /* Provides for one more call. If the sender empties a pool meanwhile, it requeues grow_work. */
 static int kdnfs_pools_grow(struct kdnfs_conn *conn, bool bounce)
 {
-	unsigned int lmrs = kdnfs_call_lmrs(conn);
+	unsigned int keys = kdnfs_conn_call_keys(conn);
 	int err = 0;
 
 	if (hlist_empty(&conn->idle_calls))
 		err = kdnfs_pools_add_call(conn);
 	if (!err && bounce && hlist_empty(&conn->idle_bounces))
 		err = kdnfs_pools_add_bounce(conn);
-	while (!err && lmrs-- && kdnfs_pools_lack_lmrs(conn) && conn->lmr_count < conn->max_lmrs)
-		err = kdnfs_pools_add_lmr(conn);
+	while (!err && keys-- && kdnfs_pools_lack_keys(conn) && conn->nr_keys < conn->max_keys)
+		err = kdnfs_pools_add_key(conn);
 	return err;
 }
 
@@ -113,9 +110,9 @@ int kdnfs_pools_check(struct kdnfs_conn *conn, bool bounce)
 
 	lockdep_assert_held(&conn->xprt->rpc.queue_lock);
 
-	if (likely(!lacks_memory && !kdnfs_pools_lack_lmrs(conn)))
+	if (likely(!lacks_memory && !kdnfs_pools_lack_keys(conn)))
 		return 0;
-	if (conn->closed || (!lacks_memory && conn->lmr_count == conn->max_lmrs) ||
+	if (conn->closed || (!lacks_memory && conn->nr_keys == conn->max_keys) ||
 	    get_jiffies_64() - conn->growth_failed < GROWTH_PAUSE)
 		return -ENOBUFS;
 
@@ -157,8 +154,7 @@ int kdnfs_pools_create(struct kdnfs_conn *conn)
 
 	conn->receives = kvcalloc(kdnfs_conn_nr_receives(conn), sizeof(*conn->receives),
 				  GFP_KERNEL);
-	if (!calls || !conn->receives ||
-	    kfifo_alloc(&conn->idle_lmrs, conn->max_lmrs, GFP_KERNEL))
+	if (!calls || !conn->receives)
 		return -ENOMEM;
 
 	return kdnfs_pools_create_buffers(conn, conn->sends, KDNFS_SENDS, conn->offer.send,
@@ -191,7 +187,6 @@ void kdnfs_pools_destroy(struct kdnfs_conn *conn)
 	kdnfs_pools_free_calls(&conn->idle_calls);
 	hlist_for_each_safe(bounce, next, &conn->idle_bounces)
 		kfree(bounce);
-	kfifo_free(&conn->idle_lmrs);
 
 	for (i = 0; i < KDNFS_SENDS; i++)
 		kfree(conn->sends[i].data);

@@ -235,7 +235,7 @@ static void kdnfs_xprt_print_stats(struct rpc_xprt *rpc, struct seq_file *seq)
 		   stats->bytes_placed, stats->bytes_copied_out,
 		   stats->bytes_copied_in, stats->failed_calls,
 		   stats->bad_replies, stats->long_calls);
-	seq_printf(seq, " 0 0 %lu %lu %lu 0\n", stats->lmrs_allocated,
+	seq_printf(seq, " 0 0 %lu %lu %lu 0\n", stats->keys_allocated,
 		   stats->local_invalidations, stats->send_queue_waits);
 }
 

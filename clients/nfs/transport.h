@@ -20,8 +20,6 @@
 #ifndef _KDNFS_TRANSPORT_H
 #define _KDNFS_TRANSPORT_H
 
-#include <linux/completion.h>
-#include <linux/kfifo.h>
 #include <linux/mutex.h>
 #include <linux/scatterlist.h>
 #include <linux/sizes.h>
@@ -41,9 +39,7 @@
 #define KDNFS_RECEIVE_BATCH	8
 #define KDNFS_SPARE_RECEIVES	(KDNFS_CALLBACK_CREDITS + KDNFS_RECEIVE_BATCH)
 
-/* How many of the sender's posts, Sends and registrations, may be under way, */
-#define KDNFS_POSTS		128
-/* and how many of those may be Sends. */
+/* How many Sends may be under way */
 #define KDNFS_SENDS		64
 
 /* Holds most RPCs and their replies, apart from the payload. Kerberos needs twice that. */
@@ -65,10 +61,9 @@ struct kdnfs_buffer {
 	struct dat_mapping mapping;
 };
 
-/* A chunk as it goes on the wire, with the DMA mapping and the LMRs behind it. */
+/* A chunk as it goes on the wire, with the DMA mapping behind it. */
 struct kdnfs_mapped_chunk {
 	struct kdnfs_chunk chunk;
-	DAT_LMR_HANDLE lmrs[KDNFS_CHUNK_SEGMENTS];
 	struct scatterlist *sgl;
 	struct dat_mapping mapping;
 };
@@ -83,6 +78,7 @@ struct kdnfs_call {
 	bool abandoned;
 	struct kdnfs_mapped_chunk source;
 	struct kdnfs_mapped_chunk sink;
+	struct dat_exposure exposure;
 	/* Backs the sink in place of the RPC's memory, or is NULL */
 	void *bounce;
 
@@ -103,19 +99,16 @@ struct kdnfs_conn {
 	/* The sizes of the buffers */
 	struct kdnfs_thresholds offer;
 	/* These follow from the device and the settings. */
-	DAT_COUNT lmr_pages;
+	DAT_COUNT key_pages;
 	unsigned int chunk_segments;
 	unsigned int max_credits;
-	unsigned int max_lmrs;
+	unsigned int max_keys;
 	/* rpc_xprt.connect_cookie at the time of the connect */
 	unsigned int cookie;
-	struct completion attempt_over;
-	int attempt_error;
 
 	/* Under XPRT_LOCKED */
-	u32 posts;
 	u32 sent;
-	u32 last_signalled;
+	bool reserved;
 
 	/* Once connected, written only by kdnfs_conn_upcall() */
 	unsigned int receives_posted;
@@ -132,20 +125,19 @@ struct kdnfs_conn {
 	unsigned int silence;
 	bool probing;
 
-	/* Under queue_lock, but the sender takes from @idle_lmrs without it */
+	/* Under queue_lock */
 	bool closed;
 	bool probe_armed;
-	u32 posts_done;
 	u32 sent_done;
 	unsigned int credits;
 	unsigned int in_flight;
 	unsigned int abandoned;
-	unsigned int lmr_count;
+	unsigned int nr_keys;
+	unsigned int idle_keys;
 	unsigned int nr_buckets;
 	struct hlist_head *calls;
 	struct hlist_head idle_calls;
 	struct hlist_head idle_bounces;
-	DECLARE_KFIFO_PTR(idle_lmrs, DAT_LMR_HANDLE);
 
 	struct kdnfs_buffer *receives;
 	struct kdnfs_buffer sends[KDNFS_SENDS];
@@ -158,7 +150,7 @@ struct kdnfs_stats {
 	unsigned long reply_segments;
 	unsigned long long_calls;
 	unsigned long failed_calls;
-	unsigned long lmrs_allocated;
+	unsigned long keys_allocated;
 	unsigned long send_queue_waits;
 	u64 bytes_offered;
 	u64 bytes_copied_out;
@@ -205,13 +197,18 @@ static inline bool kdnfs_call_has_chunks(const struct kdnfs_call *call)
 	return call->source.chunk.kind || call->sink.chunk.kind;
 }
 
+static inline unsigned int kdnfs_call_keys(const struct kdnfs_call *call)
+{
+	return call->source.chunk.count + call->sink.chunk.count;
+}
+
 static inline unsigned int kdnfs_conn_nr_receives(const struct kdnfs_conn *conn)
 {
 	return conn->max_credits + KDNFS_SPARE_RECEIVES;
 }
 
 /* The most that one call can need */
-static inline unsigned int kdnfs_call_lmrs(const struct kdnfs_conn *conn)
+static inline unsigned int kdnfs_conn_call_keys(const struct kdnfs_conn *conn)
 {
 	return 2 * conn->chunk_segments;
 }
@@ -281,7 +278,6 @@ int kdnfs_chunks_register(struct kdnfs_conn *conn, struct kdnfs_call *call);
 int kdnfs_chunks_invalidate(struct kdnfs_conn *conn, struct kdnfs_call *call,
 			    const DAT_RMR_CONTEXT *invalidated);
 void kdnfs_chunks_unmap(struct kdnfs_conn *conn, struct kdnfs_call *call);
-void kdnfs_chunks_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call);
 
 /* call.c */
 int kdnfs_call_send(struct kdnfs_conn *conn, struct rpc_rqst *rqst);

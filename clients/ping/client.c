@@ -217,11 +217,9 @@ static int ping_client_connect(struct ping_link *link, struct sockaddr *server,
 	int err;
 
 	if (options->rping)
-		return ping_link_connect(link, server, options->port, NULL, 0) ?:
-		       ping_link_wait(link);
+		return ping_link_connect(link, server, NULL, 0);
 
-	err = ping_link_connect(link, server, options->port, PING_HELLO,
-				sizeof(PING_HELLO)) ?: ping_link_wait(link);
+	err = ping_link_connect(link, server, PING_HELLO, sizeof(PING_HELLO));
 	if (!err && ping_remote(&link->accept_data).segment_length != PING_BUFFER_SIZE) {
 		pr_err("client: the server is no kdapl_ping; for rping, add rping=1\n");
 		return -EPROTO;

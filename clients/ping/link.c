@@ -58,7 +58,6 @@ static void ping_link_upcall(void *instance, const DAT_EVENT *event,
 			     DAT_BOOLEAN more_events)
 {
 	const DAT_DTO_COMPLETION_EVENT_DATA *transfer;
-	const DAT_CONNECTION_EVENT_DATA *connection;
 	struct ping_link *link = instance;
 
 	switch (event->event_number) {
@@ -71,12 +70,9 @@ static void ping_link_upcall(void *instance, const DAT_EVENT *event,
 			link->received_length = transfer->transfered_length;
 		break;
 	case DAT_CONNECTION_EVENT_ESTABLISHED:
-		connection = &event->event_data.connect_event_data;
-		if (connection->private_data_size >= sizeof(link->accept_data))
-			memcpy(&link->accept_data, connection->private_data,
-			       sizeof(link->accept_data));
 		break;
 	default:
+		link->end_name = dat_event_name(event);
 		/* Pairs with ping_link_wait(), which must see all earlier events. */
 		smp_store_release(&link->ended, event->event_number);
 		wake_up(&link->wait);
@@ -107,30 +103,11 @@ int ping_link_wait(struct ping_link *link)
 	return atomic_read_acquire(&link->outstanding) ? -ENOTCONN : 0;
 }
 
-static const char *ping_link_end_reason(DAT_EVENT_NUMBER event)
-{
-	switch (event) {
-	case DAT_CONNECTION_EVENT_PEER_REJECTED:
-		return "the server rejected the connection";
-	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
-		return "connection refused; is a server listening on that port?";
-	case DAT_CONNECTION_EVENT_UNREACHABLE:
-	case DAT_CONNECTION_EVENT_TIMED_OUT:
-		return "the server cannot be reached";
-	case DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR:
-		return "the client gave up";
-	case DAT_CONNECTION_EVENT_DISCONNECTED:
-		return "the peer disconnected";
-	default:
-		return "the connection broke";
-	}
-}
-
 /* Says why ping_link_wait() failed. Other errors were logged where they arose. */
 void ping_link_log_error(const struct ping_link *link, const char *who, int err)
 {
 	if (err == -ENOTCONN)
-		pr_err("%s: %s\n", who, ping_link_end_reason(link->ended));
+		pr_err("%s: %s\n", who, link->end_name);
 	else if (err == -ETIMEDOUT)
 		pr_err("%s: the peer has gone silent\n", who);
 }
@@ -273,15 +250,19 @@ static int ping_link_count_op(struct ping_link *link, DAT_RETURN ret, const char
 	return ping_check(ret, what);
 }
 
-int ping_link_connect(struct ping_link *link, struct sockaddr *server, u16 port,
-		      void *data, int size)
+/* Returns -ENOTCONN, as ping_link_wait() does, if the server cannot be had. */
+int ping_link_connect(struct ping_link *link, struct sockaddr *server, void *data, int size)
 {
-	DAT_RETURN ret = dat_ep_connect(link->ep, server, port,
-					CONNECT_TIMEOUT_US, size, data,
-					DAT_QOS_BEST_EFFORT,
-					DAT_CONNECT_DEFAULT_FLAG);
+	DAT_EVENT outcome;
+	const DAT_CONNECTION_EVENT_DATA *peer = &outcome.event_data.connect_event_data;
+	int err = dat_ep_connect_wait(link->ep, server, CONNECT_TIMEOUT_US, size, data, &outcome);
 
-	return ping_link_count_op(link, ret, "connect");
+	if (!err && peer->private_data_size >= sizeof(link->accept_data))
+		memcpy(&link->accept_data, peer->private_data, sizeof(link->accept_data));
+	if (!err || err == -EINTR)
+		return err;
+	link->end_name = outcome.event_number ? dat_event_name(&outcome) : "cannot connect";
+	return -ENOTCONN;
 }
 
 int ping_link_accept(struct ping_link *link, DAT_CR_HANDLE cr, void *data, int size)

@@ -124,6 +124,8 @@ static int __init ping_init(void)
 	}
 
 	if (connect) {
+		/* IPv6 has its port in the same place. */
+		((struct sockaddr_in *)&remote)->sin_port = htons(options.port);
 		err = ping_client_run((struct sockaddr *)&remote, &options);
 		if (err)
 			ping_server_stop();

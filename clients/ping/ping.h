@@ -72,6 +72,7 @@ struct ping_link {
 	wait_queue_head_t wait;
 	atomic_t outstanding;
 	DAT_EVENT_NUMBER ended;
+	const char *end_name;
 	u32 received_length;
 	struct ping_region accept_data;
 };
@@ -84,8 +85,7 @@ int ping_open_adapter(struct sockaddr *source, struct sockaddr *destination,
 
 int ping_link_create(struct ping_link *link, DAT_IA_HANDLE ia);
 void ping_link_destroy(struct ping_link *link);
-int ping_link_connect(struct ping_link *link, struct sockaddr *server, u16 port,
-		      void *data, int size);
+int ping_link_connect(struct ping_link *link, struct sockaddr *server, void *data, int size);
 int ping_link_accept(struct ping_link *link, DAT_CR_HANDLE cr, void *data, int size);
 int ping_link_disconnect(struct ping_link *link);
 

@@ -6,9 +6,6 @@
 
 #include "channel.h"
 
-/* On siw a login can fail at once with -EAGAIN; see ksrp_channel_login_result(). */
-#define LOGIN_ATTEMPTS	30
-
 /* For IUs other than commands, whose slots the provider frees in batches */
 #define SPARE_SLOTS	64
 
@@ -30,10 +27,9 @@ struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost, const struct k
 		return NULL;
 
 	ch->shape = shape;
-	ch->keys = kvcalloc(ksrp_shape_keys(shape), sizeof(*ch->keys), GFP_KERNEL);
 	/* Being contiguous, they need no key. */
 	ch->buffers = kzalloc(ksrp_channel_buffers_size(ch), GFP_KERNEL | __GFP_NOWARN);
-	if (!ch->keys || !ch->buffers) {
+	if (!ch->buffers) {
 		ksrp_channel_destroy(ch);
 		return NULL;
 	}
@@ -49,7 +45,6 @@ struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost, const struct k
 void ksrp_channel_destroy(struct ksrp_channel *ch)
 {
 	kfree(ch->buffers);
-	kvfree(ch->keys);
 	kvfree(ch);
 }
 
@@ -60,7 +55,7 @@ void ksrp_channel_fail(struct ksrp_channel *ch, const char *format, ...)
 	va_list args;
 
 	lockdep_assert_held(&ch->lock);
-	if (ch->state != KSRP_LIVE)
+	if (!ch->live)
 		return;
 
 	va_start(args, format);
@@ -68,62 +63,10 @@ void ksrp_channel_fail(struct ksrp_channel *ch, const char *format, ...)
 	shost_printk(KERN_WARNING, ch->shost, "kdapl_srp: connection lost: %pV\n", &reason);
 	va_end(args);
 
-	ch->state = KSRP_DOWN;
+	ch->live = false;
 	dat_ep_disconnect(ch->ep, DAT_CLOSE_ABRUPT_FLAG);
 	wake_up(&ch->wait);
 	ch->lost(ch->shost);
-}
-
-/* -EAGAIN means that another attempt may well succeed. */
-static int ksrp_channel_login_result(struct ksrp_channel *ch, const DAT_EVENT *event)
-{
-	const DAT_CONNECTION_EVENT_DATA *peer = &event->event_data.connect_event_data;
-
-	switch (event->event_number) {
-	case DAT_CONNECTION_EVENT_ESTABLISHED:
-		return ksrp_decode_login_rsp(peer->private_data, peer->private_data_size,
-					     &ch->shape->terms, &ch->login_rsp, &ch->login_cause);
-	case DAT_CONNECTION_EVENT_PEER_REJECTED:
-	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
-		if (dat_event_reject_reason(event) == DAT_REJECT_STALE_CONNECTION) {
-			ch->login_cause = "the target clings to an old connection";
-			return -EAGAIN;
-		}
-		return ksrp_decode_login_rej(peer->private_data, peer->private_data_size,
-					     &ch->login_cause);
-	case DAT_CONNECTION_EVENT_TIMED_OUT:
-		ch->login_cause = "the target does not answer";
-		return -ETIMEDOUT;
-	case DAT_CONNECTION_EVENT_UNREACHABLE:
-		/* ib_srpt sends at once, and siw fails a reply that has data close behind it. */
-		if (dat_event_errno(event) == -EINVAL) {
-			ch->login_cause = "the RDMA device refuses the target's answer";
-			return -EAGAIN;
-		}
-		if (dat_event_errno(event) == -EADDRINUSE) {
-			ch->login_cause = "the source port is in use";
-			return -EADDRINUSE;
-		}
-		ch->login_cause = "the target is unreachable";
-		return -EHOSTUNREACH;
-	default:
-		ch->login_cause = "the connection broke during the login";
-		return dat_event_errno(event) ?: -ECONNRESET;
-	}
-}
-
-static void ksrp_channel_connection_event(struct ksrp_channel *ch, const DAT_EVENT *event)
-{
-	lockdep_assert_held(&ch->lock);
-	if (ch->state == KSRP_LOGGING_IN) {
-		ch->login_err = ksrp_channel_login_result(ch, event);
-		ch->state = ch->login_err ? KSRP_DOWN : KSRP_LIVE;
-		wake_up(&ch->wait);
-	} else if (event->event_number == DAT_CONNECTION_EVENT_DISCONNECTED) {
-		ksrp_channel_fail(ch, "disconnected");
-	} else {
-		ksrp_channel_fail(ch, "broken (%pe)", ERR_PTR(dat_event_errno(event) ?: -EIO));
-	}
 }
 
 static void ksrp_channel_upcall(void *instance, const DAT_EVENT *event, DAT_BOOLEAN more)
@@ -134,8 +77,8 @@ static void ksrp_channel_upcall(void *instance, const DAT_EVENT *event, DAT_BOOL
 	/* A failed transfer needs no handling: a connection event follows it. */
 	spin_lock_bh(&ch->lock);
 	if (event->event_number != DAT_DTO_COMPLETION_EVENT)
-		ksrp_channel_connection_event(ch, event);
-	else if (dto->status == DAT_DTO_SUCCESS && ch->state == KSRP_LIVE)
+		ksrp_channel_fail(ch, "%s", dat_event_name(event));
+	else if (dto->status == DAT_DTO_SUCCESS && ch->live)
 		ksrp_task_event(ch, dto);
 	spin_unlock_bh(&ch->lock);
 }
@@ -154,7 +97,7 @@ static DAT_RETURN ksrp_channel_create_memory(struct ksrp_channel *ch, DAT_PZ_HAN
 			      pz, DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG,
 			      DAT_VA_TYPE_VA, DAT_MEM_OPTIMIZE_DONT_CARE, &lmr,
 			      &ch->buffers_context, NULL, NULL, NULL);
-	return ret ?: ksrp_keys_create(ch, pz);
+	return ret ?: dat_pz_add_keys(pz, ksrp_shape_keys(ch->shape), ch->shape->key_pages);
 }
 
 /* Whatever this makes, even if it fails, is freed by closing @ia. */
@@ -183,7 +126,6 @@ int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector)
 		.ep_transport_specific_count = ARRAY_SIZE(named),
 		.ep_transport_specific = named,
 	};
-	DAT_EVD_HANDLE evd;
 	DAT_PZ_HANDLE pz;
 	DAT_RETURN ret;
 
@@ -196,15 +138,16 @@ int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector)
 	if (!ret)
 		ret = ksrp_channel_create_memory(ch, pz);
 	if (!ret)
-		ret = dat_evd_kcreate_ex(ia, attr.max_recv_dtos, DAT_UPCALL_SINGLE_INSTANCE,
-					 &handler, DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
-					 DAT_EVD_CONTEXT_ANY, vector, &evd);
+		ret = dat_evd_kcreate_ex(ia, attr.max_recv_dtos, DAT_UPCALL_DISABLE, &handler,
+					 DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
+					 DAT_EVD_CONTEXT_ANY, vector, &ch->receive_evd);
 	if (!ret)
 		ret = dat_evd_kcreate_ex(ia, shape->depth, DAT_UPCALL_SINGLE_INSTANCE, &handler,
 					 DAT_EVD_DTO_FLAG, DAT_EVD_CONTEXT_ANY, vector,
 					 &ch->request_evd);
 	if (!ret)
-		ret = dat_ep_create(ia, pz, evd, ch->request_evd, evd, &attr, &ch->ep);
+		ret = dat_ep_create(ia, pz, ch->receive_evd, ch->request_evd, ch->receive_evd,
+				    &attr, &ch->ep);
 	return dat_to_errno(ret);
 }
 
@@ -220,50 +163,41 @@ DAT_RETURN ksrp_channel_post_receive(struct ksrp_channel *ch, unsigned int index
 				DAT_COMPLETION_DEFAULT_FLAG);
 }
 
-static int ksrp_channel_try_login(struct ksrp_channel *ch, struct sockaddr *dest,
-				  struct srp_login_req_rdma *login, long timeout)
+/* Gives up after @timeout jiffies. */
+int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest, bool first, long timeout,
+		       const char **cause)
 {
-	DAT_RETURN ret = dat_ep_reset(ch->ep);
-	int i;
-
-	for (i = 0; !ret && i < ksrp_shape_receives(ch->shape); i++)
-		ret = ksrp_channel_post_receive(ch, i);
-
-	spin_lock_bh(&ch->lock);
-	if (!ret)
-		ret = dat_ep_common_connect(ch->ep, dest, jiffies_to_usecs(timeout), sizeof(*login),
-					    login);
-	if (ret) {
-		ch->login_cause = "cannot connect";
-		ch->login_err = dat_to_errno(ret);
-	} else {
-		ch->state = KSRP_LOGGING_IN;
-		wait_event_cmd(ch->wait, ch->state != KSRP_LOGGING_IN,
-			       spin_unlock_bh(&ch->lock), spin_lock_bh(&ch->lock));
-	}
-	spin_unlock_bh(&ch->lock);
-
-	if (ch->login_err)
-		dat_ep_drain(ch->ep);
-	return ch->login_err;
-}
-
-/* Gives up at @deadline, in jiffies. */
-int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest, bool first,
-		       unsigned long deadline, const char **cause)
-{
+	DAT_EVENT outcome;
+	const DAT_CONNECTION_EVENT_DATA *peer = &outcome.event_data.connect_event_data;
 	struct srp_login_req_rdma login;
-	int attempts = LOGIN_ATTEMPTS;
-	int err;
+	struct ksrp_login_rsp rsp;
+	int i, err = 0;
+
+	*cause = "cannot connect";
+	for (i = 0; !err && i < ksrp_shape_receives(ch->shape); i++)
+		err = dat_to_errno(ksrp_channel_post_receive(ch, i));
+	if (err)
+		return err;
 
 	ksrp_encode_login(&login, &ch->shape->terms, first);
-	do {
-		err = ksrp_channel_try_login(ch, dest, &login, max_t(long, deadline - jiffies, 1));
-	} while (err == -EAGAIN && --attempts && time_is_after_jiffies(deadline));
-
+	err = dat_ep_connect_wait(ch->ep, dest, jiffies_to_usecs(timeout), sizeof(login), &login,
+				  &outcome);
+	if (err == -ECONNREFUSED)
+		return ksrp_decode_login_rej(peer->private_data, peer->private_data_size, cause);
+	if (outcome.event_number)
+		*cause = dat_event_name(&outcome);
+	err = err ?: ksrp_decode_login_rsp(peer->private_data, peer->private_data_size,
+					   &ch->shape->terms, &rsp, cause);
 	if (err)
-		*cause = ch->login_cause;
-	return err;
+		return err;
+
+	spin_lock_bh(&ch->lock);
+	ch->login_rsp = rsp;
+	ch->live = true;
+	spin_unlock_bh(&ch->lock);
+	/* Only now, since what the target has sent meanwhile builds on its response */
+	return dat_to_errno(dat_evd_modify_upcall(ch->receive_evd, DAT_UPCALL_SINGLE_INSTANCE,
+						  DAT_UPCALL_SAME, DAT_UPCALL_INVOC_ANY));
 }
 
 /* Ends the connection and every task. No upcall runs afterwards. */
@@ -273,7 +207,7 @@ void ksrp_channel_close(struct ksrp_channel *ch)
 		return;
 
 	spin_lock_bh(&ch->lock);
-	ch->state = KSRP_DOWN;
+	ch->live = false;
 	wake_up(&ch->wait);
 	spin_unlock_bh(&ch->lock);
 

@@ -68,18 +68,13 @@ struct ksrp_buffers {
 	union ksrp_iu commands[];
 };
 
-struct ksrp_key {
-	struct hlist_node node;
-	DAT_LMR_HANDLE lmr;
-};
-
 /**
  * struct ksrp_task - a command on its way, at the index of its block layer tag
  * @scmd: the command; NULL if the task is idle
  * @tag: what the target knows it by
  * @awaits_target: neither a response nor task management has ended it yet
  * @awaits_send: its Send is unfinished, and no invalidation will follow it
- * @keys: to the command's data; they are bound, or their invalidation is unfinished
+ * @exposure: the keys to the command's data
  * @mapping: the data's device addresses
  */
 struct ksrp_task {
@@ -87,27 +82,22 @@ struct ksrp_task {
 	u64 tag;
 	bool awaits_target;
 	bool awaits_send;
-	struct hlist_head keys;
+	struct dat_exposure exposure;
 	struct dat_mapping mapping;
-};
-
-enum ksrp_channel_state {
-	KSRP_DOWN,
-	KSRP_LOGGING_IN,
-	KSRP_LIVE,
 };
 
 /**
  * struct ksrp_channel - a connection and its tasks
  * @lock: guards all that changes while the channel is not down. Requests are
- *	posted under it, and only when live, so none is posted after %KSRP_DOWN is set.
- * @state: only a login leaves %KSRP_DOWN
+ *	posted under it, and only when live, so none is posted after @live is cleared.
+ * @live: only a login sets it
  * @login_rsp: the target's limits; its credits are the current request limit
  * @credit_waits: counts the commands that found no credit
  * @serial: counts requests, to make tags that never repeat
  * @answers: counts our answers to the target's requests
  * @ia: the adapter
  * @ep: the endpoint; null when closed
+ * @receive_evd: gets the receives, and the end of the connection
  * @request_evd: gets the completions of Sends and invalidations
  * @polling: @request_evd raises no interrupts. False while @nr_awaiting_cqe is above 0.
  * @nr_awaiting_cqe: tasks that wait for nothing but an event of @request_evd
@@ -115,12 +105,7 @@ enum ksrp_channel_state {
  * @mapped_context: names mapped memory in posts
  * @buffers: all IUs
  * @shape: the session's
- * @keys: all of them
- * @idle_keys: those that no task has
- * @nr_idle_keys: their number
- * @wait: woken, under @lock, by whatever a login or task management waits for
- * @login_err: how the last login ended
- * @login_cause: the same in words
+ * @wait: woken, under @lock, by whatever task management waits for
  * @management_tag: tag of the one task management request; 0 once it is answered
  * @management_done: whether the target then had carried it out
  * @shost: for the log
@@ -130,13 +115,14 @@ enum ksrp_channel_state {
  */
 struct ksrp_channel {
 	spinlock_t lock;	/* see above */
-	enum ksrp_channel_state state;
+	bool live;
 	struct ksrp_login_rsp login_rsp;
 	unsigned int credit_waits;
 	u64 serial;
 	unsigned int answers;
 	DAT_IA_HANDLE ia;
 	DAT_EP_HANDLE ep;
+	DAT_EVD_HANDLE receive_evd;
 	DAT_EVD_HANDLE request_evd;
 	bool polling;
 	unsigned int nr_awaiting_cqe;
@@ -144,12 +130,7 @@ struct ksrp_channel {
 	DAT_LMR_CONTEXT mapped_context;
 	struct ksrp_buffers *buffers;
 	const struct ksrp_shape *shape;
-	struct ksrp_key *keys;
-	struct hlist_head idle_keys;
-	unsigned int nr_idle_keys;
 	wait_queue_head_t wait;
-	int login_err;
-	const char *login_cause;
 	u64 management_tag;
 	bool management_done;
 	struct Scsi_Host *shost;
@@ -176,18 +157,11 @@ struct ksrp_channel *ksrp_channel_create(struct Scsi_Host *shost, const struct k
 					 void (*lost)(struct Scsi_Host *shost));
 void ksrp_channel_destroy(struct ksrp_channel *ch);
 int ksrp_channel_open(struct ksrp_channel *ch, DAT_IA_HANDLE ia, int vector);
-int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest, bool first,
-		       unsigned long deadline, const char **cause);
+int ksrp_channel_login(struct ksrp_channel *ch, struct sockaddr *dest, bool first, long timeout,
+		       const char **cause);
 void ksrp_channel_close(struct ksrp_channel *ch);
 __printf(2, 3) void ksrp_channel_fail(struct ksrp_channel *ch, const char *format, ...);
 DAT_RETURN ksrp_channel_post_receive(struct ksrp_channel *ch, unsigned int index);
-
-/* keys.c: memory registration */
-DAT_RETURN ksrp_keys_create(struct ksrp_channel *ch, DAT_PZ_HANDLE pz);
-int ksrp_keys_bind(struct ksrp_channel *ch, struct ksrp_task *task, DAT_RMR_TRIPLET *pieces);
-DAT_RETURN ksrp_keys_invalidate(struct ksrp_channel *ch, struct ksrp_task *task);
-void ksrp_keys_recycle(struct ksrp_channel *ch, struct ksrp_task *task);
-void ksrp_keys_free(struct ksrp_task *task);
 
 /* task.c: commands and task management */
 unsigned int ksrp_tasks_allowed(struct ksrp_channel *ch);

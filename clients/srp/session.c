@@ -169,7 +169,7 @@ static int ksrp_session_login(struct ksrp_session *session, unsigned int index,
 		return err;
 	}
 	return ksrp_channel_login(ch, (struct sockaddr *)&options->dest, index == 0,
-				  jiffies + ksrp_clamp_timeout(LOGIN_TIMEOUT, deadline), cause);
+				  ksrp_clamp_timeout(LOGIN_TIMEOUT, deadline), cause);
 }
 
 /*
@@ -277,7 +277,7 @@ static bool ksrp_session_is_live_locked(struct ksrp_session *session)
 
 	lockdep_assert_held(&session->mutex);
 	for (i = 0; i < session->nr_channels; i++)
-		if (READ_ONCE(session->channels[i]->state) != KSRP_LIVE)
+		if (!READ_ONCE(session->channels[i]->live))
 			return false;
 	return true;
 }

@@ -93,7 +93,6 @@ static void ksrp_task_request_done(struct ksrp_channel *ch, struct ksrp_task *ta
 
 	lockdep_assert_held(&ch->lock);
 	task->awaits_send = false;
-	ksrp_keys_recycle(ch, task);
 	if (!task->awaits_target) {
 		ch->nr_awaiting_cqe--;
 		ksrp_task_done(ch, task);
@@ -118,19 +117,27 @@ static void ksrp_channel_poll_requests(struct ksrp_channel *ch)
 /* The target has ended the task. scsi_done() follows when its Send and keys are done too. */
 static void ksrp_task_complete(struct ksrp_channel *ch, struct ksrp_task *task, int result)
 {
+	DAT_BOOLEAN revoking = DAT_FALSE;
+	DAT_RETURN ret = DAT_SUCCESS;
+
 	lockdep_assert_held(&ch->lock);
 	if (task->awaits_send && ch->polling)
 		ksrp_channel_poll_requests(ch);
 	task->scmd->result = result;
 	task->awaits_target = false;
-	if (!task->awaits_send && hlist_empty(&task->keys)) {
+	if (task->exposure.keys) {
+		ksrp_channel_set_polling(ch, false);
+		ret = dat_ep_revoke(ch->ep, &task->exposure, ksrp_task_cookie(task),
+				    DAT_COMPLETION_DEFAULT_FLAG, &revoking);
+	}
+	if (!ret && !revoking && !task->awaits_send) {
 		ksrp_task_done(ch, task);
 		return;
 	}
 
 	ch->nr_awaiting_cqe++;
 	ksrp_channel_set_polling(ch, false);
-	ksrp_channel_check_post(ch, ksrp_keys_invalidate(ch, task));
+	ksrp_channel_check_post(ch, ret);
 }
 
 static u32 ksrp_task_encode_command(struct ksrp_channel *ch, struct ksrp_task *task,
@@ -170,25 +177,32 @@ static void ksrp_task_send_immediate(struct ksrp_channel *ch, struct ksrp_task *
 }
 
 /* Sends a command with keys to its data. Only the later invalidation is signalled. */
-static void ksrp_task_send_with_keys(struct ksrp_channel *ch, struct ksrp_task *task,
-				     union ksrp_iu *iu)
+static int ksrp_task_send_with_keys(struct ksrp_channel *ch, struct ksrp_task *task,
+				    union ksrp_iu *iu)
 {
+	DAT_COUNT count = min(ch->shape->command_keys, ch->login_rsp.max_descriptors);
 	DAT_RMR_TRIPLET pieces[KSRP_MAX_DESCRIPTORS];
 	struct scsi_cmnd *scmd = task->scmd;
-	int count = ksrp_keys_bind(ch, task, pieces);
+	DAT_RETURN ret = dat_ep_expose(ch->ep, &task->mapping, pieces, &count, &task->exposure);
 
-	if (likely(count > 0)) {
+	if (likely(!ret)) {
 		ksrp_task_encode_command(ch, task, iu);
 		ksrp_iu_send_unsignalled(ch, iu,
 					 ksrp_encode_buffer(iu, scmd->sc_data_direction, pieces,
 							    count));
-	} else if (count == -EMSGSIZE && !hlist_empty(&task->keys)) {
+	} else if (DAT_GET_SUBTYPE(ret) == DAT_RESOURCE_MEMORY_REGION) {
+		dat_ia_unmap(ch->ia, &task->mapping);
+		task->scmd = NULL;
+		task->awaits_target = false;
+		return -EBUSY;
+	} else if (DAT_GET_TYPE(ret) == DAT_LENGTH_ERROR) {
 		dev_err_ratelimited(&scmd->device->sdev_gendev,
 				    "kdapl_srp: the target takes too few descriptors for this data\n");
 		ksrp_task_complete(ch, task, DID_ERROR << 16);
 	} else {
-		ksrp_channel_fail(ch, "cannot register memory (%pe)", ERR_PTR(count));
+		ksrp_channel_check_post(ch, ret);
 	}
+	return 0;
 }
 
 static bool ksrp_task_fits_in_send(struct ksrp_channel *ch, struct ksrp_task *task)
@@ -208,14 +222,14 @@ static int ksrp_task_start_locked(struct ksrp_channel *ch, unsigned int index,
 	struct ksrp_task *task = &ch->tasks[index];
 
 	lockdep_assert_held(&ch->lock);
-	if (unlikely(ch->state != KSRP_LIVE))
+	if (unlikely(!ch->live))
 		return -ENOTCONN;
 	if (unlikely(ch->login_rsp.credits <= RESERVED_CREDITS)) {
 		ch->credit_waits++;
 		return -EBUSY;
 	}
 	/* scsi_eh_prep_cmnd() reuses a command, whose task may still be busy. */
-	if (unlikely(task->scmd || ch->nr_idle_keys < ch->shape->command_keys))
+	if (unlikely(task->scmd))
 		return -EBUSY;
 	if (scsi_sg_count(scmd) && dat_ia_map_sg(ch->ia, scsi_sglist(scmd), scsi_sg_count(scmd),
 						 scmd->sc_data_direction, &task->mapping))
@@ -225,10 +239,9 @@ static int ksrp_task_start_locked(struct ksrp_channel *ch, unsigned int index,
 	task->scmd = scmd;
 	task->tag = ksrp_channel_new_tag(ch, index);
 	task->awaits_target = true;
-	if (ksrp_task_fits_in_send(ch, task))
-		ksrp_task_send_immediate(ch, task, iu);
-	else
-		ksrp_task_send_with_keys(ch, task, iu);
+	if (!ksrp_task_fits_in_send(ch, task))
+		return ksrp_task_send_with_keys(ch, task, iu);
+	ksrp_task_send_immediate(ch, task, iu);
 	return 0;
 }
 
@@ -357,14 +370,10 @@ void ksrp_task_event(struct ksrp_channel *ch, const DAT_DTO_COMPLETION_EVENT_DAT
 		wake_up(&ch->wait);
 }
 
-/* Ends all tasks of a channel that is down and has lost its endpoint. */
+/* Ends all tasks of a channel that is down. The free of its endpoint has revoked their keys. */
 void ksrp_tasks_disrupt(struct ksrp_channel *ch)
 {
 	struct ksrp_task *task;
-
-	/* No ch->lock: the channel is down and its upcalls have ended, so no task changes. */
-	for (task = ch->tasks; task < ch->tasks + ch->shape->depth; task++)
-		ksrp_keys_free(task);
 
 	spin_lock_bh(&ch->lock);
 	for (task = ch->tasks; task < ch->tasks + ch->shape->depth; task++) {
@@ -376,7 +385,7 @@ void ksrp_tasks_disrupt(struct ksrp_channel *ch)
 					     DID_REQUEUE << 16 : DID_TRANSPORT_DISRUPTED << 16;
 		task->awaits_target = false;
 		task->awaits_send = false;
-		INIT_HLIST_HEAD(&task->keys);
+		task->exposure = (struct dat_exposure) {};
 		ksrp_task_done(ch, task);
 	}
 	ch->nr_awaiting_cqe = 0;
@@ -416,12 +425,12 @@ static bool ksrp_tmf_any_task(struct ksrp_channel *ch, const struct ksrp_tmf_sco
 
 static bool ksrp_tmf_can_send(struct ksrp_channel *ch, const struct ksrp_tmf_scope *scope)
 {
-	return ch->state != KSRP_LIVE || ch->login_rsp.credits > 0;
+	return !ch->live || ch->login_rsp.credits > 0;
 }
 
 static bool ksrp_tmf_is_answered(struct ksrp_channel *ch, const struct ksrp_tmf_scope *scope)
 {
-	return ch->state != KSRP_LIVE || !ch->management_tag;
+	return !ch->live || !ch->management_tag;
 }
 
 static bool ksrp_tmf_is_idle(struct ksrp_channel *ch, const struct ksrp_tmf_scope *scope)
@@ -465,7 +474,7 @@ static bool ksrp_tmf_send(struct ksrp_channel *ch, u8 function, const struct ksr
 	lockdep_assert_held(&ch->lock);
 	if (!ksrp_tmf_wait(ch, scope, ksrp_tmf_can_send))
 		ksrp_channel_fail(ch, "no credit for task management");
-	if (ch->state != KSRP_LIVE)
+	if (!ch->live)
 		return false;
 
 	ch->login_rsp.credits--;
@@ -490,11 +499,11 @@ static bool ksrp_tmf_finish(struct ksrp_channel *ch, const struct ksrp_tmf_scope
 
 	lockdep_assert_held(&ch->lock);
 	for (task = ch->tasks; task < ch->tasks + ch->shape->depth; task++)
-		if (done && ch->state == KSRP_LIVE && ksrp_tmf_in_scope(task, scope) &&
+		if (done && ch->live && ksrp_tmf_in_scope(task, scope) &&
 		    task->awaits_target)
 			ksrp_task_complete(ch, task, result);
 
-	if (ch->state == KSRP_LIVE && ksrp_tmf_any_task(ch, scope, true))
+	if (ch->live && ksrp_tmf_any_task(ch, scope, true))
 		return false;
 	return ksrp_tmf_wait(ch, scope, ksrp_tmf_is_idle);
 }

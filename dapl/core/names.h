@@ -5,7 +5,7 @@
 #include <dat2/kdat.h>
 
 /* Beside the values of DAT_DTOS: the hidden registration ahead of an iWARP Read */
-#define KDAPL_OP_REGISTER_SINK	12
+#define KDAPL_OP_REGISTER_SINK	15
 
 const char *kdapl_operation_name(u8 op);
 const char *kdapl_status_name(DAT_DTO_COMPLETION_STATUS status);

@@ -75,6 +75,14 @@ DAT_HANDLE kdapl_object_publish(struct kdapl_object *object)
 	return object->handle;
 }
 
+/* For an object that the consumer is not to find */
+void kdapl_object_list(struct kdapl_object *object)
+{
+	spin_lock_irq(&object->ia->lock);
+	list_add_tail_rcu(&object->link, &object->ia->objects[object->type]);
+	spin_unlock_irq(&object->ia->lock);
+}
+
 void kdapl_object_unlist(struct kdapl_object *object)
 {
 	spin_lock_irq(&object->ia->lock);

@@ -48,6 +48,7 @@ void *kdapl_object_alloc(struct kdapl_ia *ia, DAT_HANDLE_TYPE type, size_t size,
 void kdapl_object_discard(struct kdapl_object *object);
 void kdapl_object_publish_locked(struct kdapl_object *object);
 DAT_HANDLE kdapl_object_publish(struct kdapl_object *object);
+void kdapl_object_list(struct kdapl_object *object);
 void kdapl_object_unlist(struct kdapl_object *object);
 void kdapl_object_remove(struct kdapl_object *object);
 void kdapl_object_put(struct kdapl_object *object);

@@ -2,6 +2,9 @@
 /* The calls that start and end an EP's connection. */
 #include "dapl/ep/state.h"
 
+/* On siw, ib_srpt makes many attempts fail; see KDAPL_FAILS_EAGER_REPLY. */
+#define CONNECT_RETRIES	30
+
 struct ep_attempt {
 	DAT_TIMEOUT timeout;
 	DAT_COUNT size;
@@ -10,6 +13,7 @@ struct ep_attempt {
 	int position;
 	DAT_QOS qos;
 	union kdapl_addr peer;
+	struct kdapl_connect_waiter *waiter;
 };
 
 static DAT_RETURN ep_start_attempt_locked(struct kdapl_ep *ep, const struct ep_attempt *attempt)
@@ -38,6 +42,7 @@ static DAT_RETURN ep_start_attempt_locked(struct kdapl_ep *ep, const struct ep_a
 		kdapl_conn_free(conn);
 		return ret;
 	}
+	ep->waiter = attempt->waiter;
 	ep->has_deadline = attempt->timeout != DAT_TIMEOUT_INFINITE;
 	/* One more, since the present jiffy is partly over */
 	ep->deadline = jiffies + usecs_to_jiffies(attempt->timeout) + 1;
@@ -141,6 +146,62 @@ DAT_RETURN dat_ep_common_connect(DAT_EP_HANDLE ep_handle, DAT_IA_ADDRESS_PTR rem
 					      remote_ia_address));
 }
 EXPORT_SYMBOL_GPL(dat_ep_common_connect);
+
+static int ep_outcome_errno(const DAT_EVENT *outcome)
+{
+	int err = dat_event_errno(outcome);
+
+	if (outcome->event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
+		return 0;
+	if (err == -ECONNREFUSED || err == -EADDRINUSE || err == -ENOMEM || err == -ENODEV)
+		return err;
+	if (outcome->event_number == DAT_CONNECTION_EVENT_TIMED_OUT)
+		return -ETIMEDOUT;
+	return outcome->event_number == DAT_CONNECTION_EVENT_UNREACHABLE ? -EHOSTUNREACH :
+									   -ECONNABORTED;
+}
+
+static int ep_await_outcome(struct kdapl_ep *ep, struct kdapl_connect_waiter *waiter)
+{
+	if (!wait_for_completion_killable(&waiter->done))
+		return ep_outcome_errno(waiter->outcome);
+	spin_lock_irq(&ep->lock);
+	if (ep->waiter == waiter)
+		kdapl_ep_abort(ep);
+	spin_unlock_irq(&ep->lock);
+	wait_for_completion(&waiter->done);
+	return ep_outcome_errno(waiter->outcome) ? -EINTR : 0;
+}
+
+/* With only a reference, so that a free or a close does not wait, but ends the attempt */
+int dat_ep_connect_wait(DAT_EP_HANDLE handle, const struct sockaddr *address, DAT_TIMEOUT timeout,
+			DAT_COUNT size, const void *data, DAT_EVENT *outcome)
+{
+	struct kdapl_ep *ep = kdapl_object_get_by_handle(handle, DAT_HANDLE_TYPE_EP);
+	DAT_EVENT unwanted;
+	struct kdapl_connect_waiter waiter = {
+		.done = COMPLETION_INITIALIZER_ONSTACK(waiter.done),
+		.outcome = outcome ?: &unwanted,
+		.data = data, .data_size = size, .retries = CONNECT_RETRIES,
+	};
+	struct ep_attempt attempt = {
+		.timeout = timeout, .size = size, .data = data, .position = 3, .waiter = &waiter,
+	};
+	DAT_RETURN ret;
+	int err;
+
+	might_sleep();
+	memset(waiter.outcome, 0, sizeof(*outcome));
+	ret = kdapl_result(ep_common_connect(ep, &attempt, address));
+	if (ret)
+		err = ret == OUT_OF(DEVICE) ? -ENODEV : dat_to_errno(ret);
+	else
+		err = ep_await_outcome(ep, &waiter);
+	if (ep)
+		kdapl_object_put(&ep->object);
+	return err;
+}
+EXPORT_SYMBOL_GPL(dat_ep_connect_wait);
 
 static DAT_RETURN ep_dup_connect(struct kdapl_ep *ep, struct ep_attempt *attempt,
 				 DAT_EP_HANDLE handle)

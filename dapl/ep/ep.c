@@ -264,6 +264,8 @@ static DAT_RETURN ep_free(struct kdapl_ep *ep)
 
 	/* The handle lasts, since a running upcall may ask for its context. */
 	kdapl_ia_unlock(ep->object.ia);
+	if (!list_empty(&ep->requests.exposed))
+		kdapl_pool_revoke(ep->config.pz, &ep->requests.exposed);
 	for (count = kdapl_ep_list_evds(&ep->config, evds); count--;)
 		kdapl_evd_wait_upcall_if_safe(&evds[count]->evd);
 	kdapl_object_await_upcalls(&ep->object);

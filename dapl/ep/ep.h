@@ -24,6 +24,16 @@ struct kdapl_conn_event {
 	u8 data_size;
 };
 
+/* A caller of dat_ep_connect_wait(), who stays until the worker has completed @done */
+struct kdapl_connect_waiter {
+	struct completion done;
+	DAT_EVENT *outcome;
+	/* For further attempts */
+	const void *data;
+	u8 data_size;
+	u8 retries;
+};
+
 /* All that dat_ep_modify() can change */
 struct kdapl_ep_config {
 	struct kdapl_pz *pz;
@@ -64,6 +74,7 @@ struct kdapl_ep {
 	struct kdapl_conn *conn;
 	struct kdapl_conn_event *first_event;
 	struct kdapl_conn_event *last_event;
+	struct kdapl_connect_waiter *waiter;
 	bool has_deadline;
 	unsigned long deadline;
 	unsigned long pause;

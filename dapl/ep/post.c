@@ -6,6 +6,7 @@
  */
 #include "dapl/ep/ep.h"
 #include "dapl/mem/sync.h"
+#include "dapl/mem/windows.h"
 #include "dapl/queue/post.h"
 
 #define SEND_FLAGS	(KDAPL_REQUEST_FLAGS | KDAPL_SOLICITED)
@@ -14,8 +15,8 @@
 /* No error: the DTO is valid, but too long to be synced with interrupts off. */
 #define SYNC_FIRST	FAILURE(INTERNAL_ERROR)
 /*
- * No error either: an empty segment, or a Read that does not fill its segment. It may share
- * its value with SYNC_FIRST, because dto_post_routine() passes no result on.
+ * No error either: an empty segment, a Read that does not fill its segment, or windows. It may
+ * share its value with SYNC_FIRST, because dto_post_routine() passes no result on.
  */
 #define NOT_ROUTINE	FAILURE(INTERNAL_ERROR)
 
@@ -56,7 +57,19 @@ static inline bool op_is_atomic(u8 op)
 
 static inline bool op_is_message(u8 op)
 {
-	return op == DAT_DTO_SEND || op == DAT_DTO_RECEIVE;
+	return op == DAT_DTO_SEND || op == DAT_DTO_RECEIVE || op == DAT_IB_DTO_SEND_IMMED;
+}
+
+static inline bool op_has_immediate(u8 op)
+{
+	return op == DAT_IB_DTO_RDMA_WRITE_IMMED || op == DAT_IB_DTO_SEND_IMMED;
+}
+
+static inline u32 op_max_segments(const struct kdapl_queue_attr *attr, u8 op)
+{
+	if (op_is_message(op))
+		return attr->max_segments;
+	return op == DAT_DTO_RDMA_READ ? attr->max_read_segments : attr->max_write_segments;
 }
 
 static inline struct kdapl_queue *op_queue(struct kdapl_ep *ep, u8 op)
@@ -68,13 +81,11 @@ static inline struct kdapl_queue *op_queue(struct kdapl_ep *ep, u8 op)
 static __always_inline DAT_RETURN dto_check(const struct kdapl_queue *queue, const struct dto *dto)
 {
 	const struct kdapl_queue_attr *attr = &queue->attr;
-	bool immediate = dto->op == DAT_IB_DTO_RDMA_WRITE_IMMED, atomic = op_is_atomic(dto->op);
+	bool immediate = op_has_immediate(dto->op), atomic = op_is_atomic(dto->op);
 	u32 capability = atomic ? DAT_IA_CAP_ATOMICS : immediate ? DAT_IA_CAP_IMMEDIATE : 0;
 	u32 allowed = dto->op == DAT_DTO_SEND || immediate ? SEND_FLAGS :
 		      dto->op == DAT_DTO_RECEIVE ? RECEIVE_FLAGS : KDAPL_REQUEST_FLAGS;
-	u32 max_segments = op_is_message(dto->op) ? attr->max_segments :
-			   dto->op == DAT_DTO_RDMA_READ ? attr->max_read_segments :
-							  attr->max_write_segments;
+	u32 max_segments = op_max_segments(attr, dto->op);
 
 	if (capability && !(queue->hca->limits.capabilities & capability))
 		return FAILURE(MODEL_NOT_SUPPORTED);
@@ -96,6 +107,22 @@ static __always_inline DAT_RETURN dto_check(const struct kdapl_queue *queue, con
 	return DAT_SUCCESS;
 }
 
+/* For the last SGE of @extent, whose LMR has windows. There is room for @spare more. */
+static DAT_RETURN dto_split_last(struct kdapl_queue *queue, struct kdapl_wqe *wqe, u32 spare,
+				 struct dto_extent *extent)
+{
+	u32 *context = &kdapl_wqe_contexts(queue, wqe)[extent->nr_sges - 1];
+	/* Its free must still take queue->lock; see kdapl_queue_load_binding(). */
+	const struct kdapl_memory *lmr = kdapl_lmr_find(*context);
+	u32 count = kdapl_windows_split(lmr->windows, &wqe->sge[extent->nr_sges - 1], spare + 1);
+
+	if (!count)
+		return FAILURE(LENGTH_ERROR);
+	memset32(context, *context, count);
+	extent->nr_sges += count - 1;
+	return DAT_SUCCESS;
+}
+
 /* Fills the SGEs of @wqe, leaving out the empty segments and what lies beyond @limit. */
 static __always_inline DAT_RETURN dto_gather(struct kdapl_queue *queue, struct kdapl_wqe *wqe,
 					     const struct dto *dto, DAT_MEM_PRIV_FLAGS needed,
@@ -110,6 +137,7 @@ static __always_inline DAT_RETURN dto_gather(struct kdapl_queue *queue, struct k
 		return BAD_ARG(3);
 	for (left = dto->count; left; left--, segment++) {
 		struct ib_sge *sge = &wqe->sge[extent->nr_sges];
+		bool wanted;
 		u32 length;
 
 		if (unlikely(!segment->segment_length)) {
@@ -122,18 +150,28 @@ static __always_inline DAT_RETURN dto_gather(struct kdapl_queue *queue, struct k
 						       DAT_HANDLE_TYPE_LMR, needed);
 			if (unlikely(ret))
 				return ret;
+			if (dto->routine && unlikely(queue->binding.windowed))
+				return NOT_ROUTINE;
 		}
 		length = atomic ? ATOMIC_SIZE : segment->segment_length;
 		ret = kdapl_binding_to_sge(&queue->binding, segment->virtual_address, length,
 					   needed, atomic ? dto->remote_position - 2 : 3, sge);
 		if (unlikely(ret))
 			return ret;
-		if (limit == U64_MAX || extent->bytes < limit) {
-			if (limit != U64_MAX)
-				sge->length = min_t(u64, length, limit - extent->bytes);
-			kdapl_wqe_contexts(queue, wqe)[extent->nr_sges++] = segment->lmr_context;
-		}
+		wanted = limit == U64_MAX || extent->bytes < limit;
+		if (wanted && limit != U64_MAX)
+			sge->length = min_t(u64, length, limit - extent->bytes);
 		extent->bytes += length;
+		if (!wanted)
+			continue;
+		kdapl_wqe_contexts(queue, wqe)[extent->nr_sges++] = segment->lmr_context;
+		if (!dto->routine && unlikely(queue->binding.windowed)) {
+			int spare = op_max_segments(&queue->attr, dto->op) - extent->nr_sges;
+
+			ret = dto_split_last(queue, wqe, max(spare - (left - 1), 0), extent);
+			if (ret)
+				return ret;
+		}
 	}
 	return DAT_SUCCESS;
 }
@@ -205,15 +243,15 @@ static __always_inline void dto_set_operands(struct kdapl_wqe *wqe, const struct
 {
 	struct kdapl_entry *entry = &wqe->event.entry;
 
+	if (op_has_immediate(dto->op))
+		entry->immediate = dto->value;
 	if (op_is_message(dto->op)) {
-		entry->key = dto->value;
+		entry->key = op_has_immediate(dto->op) ? 0 : dto->value;
 		return;
 	}
 	wqe->event.remote_address = dto->remote->virtual_address;
 	entry->key = dto->remote->rmr_context;
-	if (dto->op == DAT_IB_DTO_RDMA_WRITE_IMMED) {
-		entry->immediate = dto->value;
-	} else if (op_is_atomic(dto->op)) {
+	if (op_is_atomic(dto->op)) {
 		wqe->atomic.operand = dto->operand;
 		wqe->atomic.swap = dto->swap;
 	}
@@ -451,6 +489,19 @@ DAT_RETURN dat_ep_post_rdma_read_to_rmr(DAT_EP_HANDLE ep, const DAT_RMR_TRIPLET 
 	return kdapl_result(dto_post(ep, &dto));
 }
 EXPORT_SYMBOL_GPL(dat_ep_post_rdma_read_to_rmr);
+
+DAT_RETURN dat_ib_post_send_immed(DAT_EP_HANDLE ep, DAT_COUNT count, const DAT_LMR_TRIPLET *local,
+				  DAT_DTO_COOKIE cookie, DAT_UINT32 immediate,
+				  DAT_COMPLETION_FLAGS flags)
+{
+	const struct dto dto = {
+		.op = DAT_IB_DTO_SEND_IMMED, .count = count, .segments = local, .cookie = cookie,
+		.value = immediate, .flags = flags, .flags_position = 6,
+	};
+
+	return kdapl_result(dto_post(ep, &dto));
+}
+EXPORT_SYMBOL_GPL(dat_ib_post_send_immed);
 
 DAT_RETURN dat_ib_post_rdma_write_immed(DAT_EP_HANDLE ep, DAT_COUNT count,
 					const DAT_LMR_TRIPLET *local, DAT_DTO_COOKIE cookie,

@@ -80,7 +80,7 @@ static u32 sg_cover(struct sg_walk *walk, struct kdapl_wqe *reg, struct kdapl_wq
 	struct kdapl_extent extent = { queue->sinks->sgl };
 	u64 address;
 
-	kdapl_extent_cut(&extent, &walk->local, length, queue->attr.sg.sink_pages);
+	kdapl_extent_cut(&extent, &walk->local, length, queue->attr.sg.sink_pages, 0, 0);
 	walk->full |= !sink;
 	if (walk->full || !extent.length)
 		return extent.length;
@@ -218,13 +218,8 @@ DAT_RETURN dat_ep_post_rdma_sg(DAT_EP_HANDLE handle, const struct dat_mapping *m
 	unsigned long flags;
 
 	if (!invalid)
-		post.local = (struct kdapl_sg_cursor) { mapping->sgl, mapping->nents, offset };
-	if (!invalid && !mapping->sgl) {
-		sg_init_table(&single, 1);
-		sg_dma_address(&single) = mapping->address;
-		sg_dma_len(&single) = mapping->size;
-		post.local.sg = &single;
-	}
+		post.local = kdapl_mapping_cursor(mapping, &single);
+	post.local.offset = offset;
 
 	guard(rcu)();
 	ep = kdapl_find(handle, EP);

@@ -143,12 +143,28 @@ static void ep_conn_changed(void *inbox)
 	kdapl_inbox_kick(inbox);
 }
 
+/* Starts an attempt, or the next one of dat_ep_connect_wait(). */
+void kdapl_ep_set_conn(struct kdapl_ep *ep, struct kdapl_conn *conn, const void *data, u8 size)
+{
+	struct kdapl_conn_params params;
+
+	lockdep_assert_held(&ep->lock);
+
+	kdapl_ep_conn_params(ep, &params);
+	kdapl_conn_configure(conn, &params, data, size);
+	ep->pause = 1;
+	/* The queues have left their CQs, so the last connection can post nothing here. */
+	WRITE_ONCE(ep->inbox.events, 0);
+	ep->conn = conn;
+	kdapl_conn_set_callback(conn, ep_conn_changed, &ep->inbox);
+	kdapl_inbox_kick(&ep->inbox);
+}
+
 /* Hands @conn to the worker. On a failure @conn is unchanged. */
 DAT_RETURN kdapl_ep_begin(struct kdapl_ep *ep, DAT_EP_STATE state, struct kdapl_conn *conn,
 			  const void *data, u8 size)
 {
 	struct kdapl_conn_event *first, *last;
-	struct kdapl_conn_params params;
 	DAT_RETURN ret;
 
 	lockdep_assert_held(&ep->lock);
@@ -164,23 +180,16 @@ DAT_RETURN kdapl_ep_begin(struct kdapl_ep *ep, DAT_EP_STATE state, struct kdapl_
 		return ret;
 	}
 
-	kdapl_ep_conn_params(ep, &params);
-	kdapl_conn_configure(conn, &params, data, size);
 	ep->first_event = first;
 	ep->last_event = last;
-	ep->pause = 1;
 	ep->has_deadline = false;
 	ep->remote = conn->remote;
 	if (conn->passive)
 		ep->local = conn->local;
-	/* The queues have left their CQs, so the last connection can post nothing here. */
-	WRITE_ONCE(ep->inbox.events, 0);
 	atomic_set(&ep->inbox.end, 0);
 	kdapl_queue_set_freed_lmr(&ep->requests, 0);
 	kdapl_queue_set_freed_lmr(&ep->receives, 0);
 	kdapl_ia_hold_device(ep->object.ia);
-	ep->conn = conn;
-	kdapl_conn_set_callback(conn, ep_conn_changed, &ep->inbox);
-	kdapl_inbox_kick(&ep->inbox);
+	kdapl_ep_set_conn(ep, conn, data, size);
 	return DAT_SUCCESS;
 }

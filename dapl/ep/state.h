@@ -19,6 +19,7 @@
  * ep_conn_is_over(): inbox.end or KDAPL_CONN_ENDED is set, or a reported connection has a
  * failed CQE or QP. After STOPPED it waits for HUNG_UP in place of ENDED. An ESTABLISHED is
  * still delivered before an ENDED. The consumer is told inbox.end, if that is set.
+ * For dat_ep_connect_wait(), a teardown may lead back to the first row; see ep_may_retry().
  */
 #ifndef KDAPL_DAPL_EP_STATE_H
 #define KDAPL_DAPL_EP_STATE_H
@@ -33,6 +34,7 @@ void kdapl_ep_update_queues(struct kdapl_ep *ep);
 void kdapl_ep_flush_receives(struct kdapl_ep *ep);
 void kdapl_ep_abort(struct kdapl_ep *ep);
 void kdapl_ep_device_gone(struct kdapl_ep *ep);
+void kdapl_ep_set_conn(struct kdapl_ep *ep, struct kdapl_conn *conn, const void *data, u8 size);
 DAT_RETURN kdapl_ep_begin(struct kdapl_ep *ep, DAT_EP_STATE state, struct kdapl_conn *conn,
 			  const void *data, u8 size);
 

@@ -62,11 +62,17 @@ static void ep_post_conn_event(struct kdapl_ep *ep, struct kdapl_conn_event **sl
 	lockdep_assert_held(&ep->lock);
 
 	*slot = NULL;
+	kdapl_indirect_init(&conn_event->indirect, ep->object.handle, ep_deliver_conn_event);
+	if (ep->waiter) {
+		ep_deliver_conn_event(&conn_event->indirect, ep->waiter->outcome);
+		complete(&ep->waiter->done);
+		ep->waiter = NULL;
+		return;
+	}
 	if (kdapl_object_dying(&ep->object)) {
 		kfree(conn_event);
 		return;
 	}
-	kdapl_indirect_init(&conn_event->indirect, ep->object.handle, ep_deliver_conn_event);
 	kdapl_evd_lock(evd, flags);
 	kdapl_evd_add_indirect(kdapl_ep_producer(ep, evd), &conn_event->indirect);
 	kdapl_evd_unlock(evd, flags);
@@ -327,12 +333,38 @@ static void ep_detach_queue(struct kdapl_queue *queue)
 	kdapl_queue_retire_succeeded(queue);
 }
 
+/* Whether dat_ep_connect_wait() should try again after an attempt that has ended with @cause */
+static bool ep_may_retry(const struct kdapl_ep *ep, const struct kdapl_conn_end *cause)
+{
+	if (!ep->waiter || !ep->waiter->retries)
+		return false;
+	return cause->reject_reason == DAT_REJECT_STALE_CONNECTION ||
+	       (ep->conn->hca->quirks & KDAPL_FAILS_EAGER_REPLY && cause->err == -EINVAL &&
+		kdapl_conn_test(ep->conn, KDAPL_CONN_REQUEST_SENT));
+}
+
+/* The deadline and inbox.end stay, so they end the new attempt as they would the old. */
+static bool ep_retry(struct kdapl_ep *ep)
+{
+	struct kdapl_conn *conn = kdapl_conn_alloc(&ep->object.ia->hca, GFP_KERNEL);
+
+	if (!conn)
+		return false;
+	ep->waiter->retries--;
+	conn->remote = ep->remote;
+	kdapl_queue_rewind(&ep->receives);
+	spin_lock_irq(&ep->lock);
+	kdapl_ep_set_conn(ep, conn, ep->waiter->data, ep->waiter->data_size);
+	spin_unlock_irq(&ep->lock);
+	return true;
+}
+
 static void ep_tear_down(struct kdapl_ep *ep)
 {
 	struct kdapl_conn_event *conn_event = ep->last_event;
 	struct kdapl_conn *conn = ep->conn;
 	struct kdapl_conn_end cm_end = {};
-	bool graceful = kdapl_conn_test(conn, KDAPL_CONN_STOPPED), qp_failed;
+	bool graceful = kdapl_conn_test(conn, KDAPL_CONN_STOPPED), qp_failed, retry;
 
 	if (kdapl_conn_test(conn, KDAPL_CONN_ENDED))
 		cm_end = conn->end;
@@ -343,6 +375,7 @@ static void ep_tear_down(struct kdapl_ep *ep)
 	if (conn_event->cause.event == DAT_CONNECTION_EVENT_PEER_REJECTED)
 		ep_copy_peer_data(ep, conn_event);
 	qp_failed = kdapl_conn_test(conn, KDAPL_CONN_QP_FAILED);
+	retry = ep_may_retry(ep, &conn_event->cause);
 
 	if (ep->srq_ep.srq)
 		kdapl_srq_ep_leave(&ep->srq_ep, conn);
@@ -353,6 +386,8 @@ static void ep_tear_down(struct kdapl_ep *ep)
 	ep_detach_queue(&ep->receives);
 	kdapl_sinks_free(&ep->requests);
 	kdapl_keys_repair(&ep->requests);
+	if (retry && ep_retry(ep))
+		return;
 
 	if (qp_failed && conn_event->cause.event == DAT_CONNECTION_EVENT_BROKEN)
 		kdapl_async_post(&ep->object, &ep->async_events[KDAPL_EP_BROKEN],

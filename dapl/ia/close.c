@@ -115,6 +115,7 @@ void kdapl_ia_removed(struct kdapl_hca *hca)
 
 static bool object_belongs_to_consumer(struct kdapl_object *object)
 {
+	struct kdapl_memory *lmr = container_of(object, struct kdapl_memory, object);
 	struct kdapl_ep *ep = container_of(object, struct kdapl_ep, object);
 	struct kdapl_sp *sp = container_of(object, struct kdapl_sp, object);
 	struct kdapl_ia *ia = object->ia;
@@ -126,9 +127,10 @@ static bool object_belongs_to_consumer(struct kdapl_object *object)
 		return READ_ONCE(ep->state) != DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING;
 	case DAT_HANDLE_TYPE_RSP:
 		return READ_ONCE(sp->evd_obj);
+	case DAT_HANDLE_TYPE_LMR:
+		return lmr->kind != KDAPL_LMR_RESERVED && lmr->kind != KDAPL_LMR_POOLED;
 	default:
-		return object->handle != kdapl_handle_of(ia->own_evd) &&
-		       object->handle != kdapl_handle_of(ia->reserved_lmr);
+		return object->handle != kdapl_handle_of(ia->own_evd);
 	}
 }
 

@@ -1,206 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The dat_evd_* calls. */
+/* The calls on an EVD that exists. */
 #include "dapl/core/async.h"
-#include "dapl/ep/events.h"
 #include "dapl/ia/evd_calls.h"
-#include "dapl/queue/complete.h"
+#include "dapl/ia/evd_create.h"
+#include "evd/cq_set.h"
 #include "evd/loop.h"
 
-#define KNOWN_STREAMS	(DAT_EVD_DEFAULT_FLAG | DAT_EVD_SOFTWARE_FLAG)
 #define BAD_EVD		FAILURE(INVALID_HANDLE)
 #define DEAD_EVD	FAILURE(INVALID_STATE)
-
-struct evd_spec {
-	DAT_COUNT length;
-	DAT_UPCALL_POLICY policy;
-	const DAT_UPCALL_OBJECT *upcall;
-	DAT_EVD_FLAGS streams;
-	enum dat_evd_context context;
-	DAT_COUNT vector;
-	unsigned long creator;
-};
-
-static void evd_report_error(struct kdapl_evd *evd, enum kdapl_evd_error error, int err)
-{
-	struct kdapl_evd_object *evd_obj = container_of(evd, struct kdapl_evd_object, evd);
-	struct kdapl_event *event = &evd_obj->async_events[error];
-
-	if (error == KDAPL_EVD_CQ_FAILED)
-		kdapl_async_post(&evd_obj->object, event, DAT_ASYNC_ERROR_EVD_OVERFLOW,
-				 DAT_EVD_OVERFLOW_ERROR, err);
-	else
-		kdapl_async_post(&evd_obj->object, event,
-				 DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, DAT_EVD_OTHER_ERROR, err);
-}
-
-static bool evd_entry_withdrawn(const struct kdapl_ring *ring, const struct kdapl_entry *entry)
-{
-	const struct kdapl_evd *evd = container_of(ring, struct kdapl_evd, ring);
-	struct kdapl_object *object;
-	bool gone = true;
-
-	rcu_read_lock();
-	object = kdapl_handle_find(entry->handle);
-	if (object && entry->op == KDAPL_OP_ASYNC)
-		gone = kdapl_object_or_ia_dying(object);
-	else if (object && object->type == DAT_HANDLE_TYPE_EP)
-		gone = !kdapl_ep_producer(container_of(object, struct kdapl_ep, object), evd);
-	rcu_read_unlock();
-	return gone;
-}
-
-static void evd_unpin_object(struct kdapl_evd *evd)
-{
-	struct kdapl_object *object = container_of(evd, struct kdapl_evd_object, evd)->pinned;
-
-	kdapl_object_unpin(object, kdapl_cno_may_sleep(&evd->cno));
-	kdapl_object_put(object);
-}
-
-static DAT_HANDLE evd_pin_object(struct kdapl_evd *evd, DAT_HANDLE handle, bool optional,
-				 const DAT_EVENT *event)
-{
-	/* Any other event goes to a caller who dequeues. */
-	bool upcall = event == &evd->event;
-	struct kdapl_object *object;
-
-	rcu_read_lock();
-	object = kdapl_handle_find(handle);
-	upcall = upcall && object && kref_get_unless_zero(&object->ref);
-	if (upcall) {
-		kdapl_object_pin(object, kdapl_cno_may_sleep(&evd->cno));
-		container_of(evd, struct kdapl_evd_object, evd)->pinned = object;
-	}
-	if (optional && (!object || kdapl_object_dying(object)))
-		handle = DAT_HANDLE_NULL;
-	if (upcall && handle)
-		evd->upcall_returned = evd_unpin_object;
-	else if (upcall)
-		evd_unpin_object(evd);
-	rcu_read_unlock();
-	return handle;
-}
-
-static const struct kdapl_evd_ops evd_ops = {
-	.complete = kdapl_queue_complete_wcs,
-	.cq_failed = kdapl_queue_cq_failed,
-	.report_error = evd_report_error,
-	.withdrawn = evd_entry_withdrawn,
-	.pin = evd_pin_object,
-};
-
-static struct kdapl_evd_object *evd_create(struct kdapl_ia *ia, const struct evd_spec *spec)
-{
-	static atomic_t next_vector;
-	struct kdapl_evd_attr attr = {
-		.hca = &ia->hca,
-		.length = spec->length,
-		.context = spec->context,
-		.wq = ia->upcall_wq,
-		.vector = spec->vector,
-		.ops = &evd_ops,
-	};
-	struct kdapl_evd_object *evd_obj;
-
-	evd_obj = kdapl_object_alloc(ia, DAT_HANDLE_TYPE_EVD, sizeof(*evd_obj), spec->creator);
-	if (!evd_obj)
-		return NULL;
-	attr.handle = evd_obj->object.handle;
-	if (attr.context == DAT_EVD_CONTEXT_ANY)
-		attr.context = ia->hca.quirks & KDAPL_COMPLETES_IN_WORKER ?
-			       DAT_EVD_CONTEXT_PROCESS : DAT_EVD_CONTEXT_SOFTIRQ;
-	if (attr.vector == DAT_COMP_VECTOR_ANY) {
-		u32 next = atomic_fetch_add(!!(spec->streams & DAT_EVD_DTO_FLAG), &next_vector);
-
-		attr.vector = next % max(ia->hca.limits.comp_vectors, 1);
-	}
-	if (kdapl_evd_init(&evd_obj->evd, &attr)) {
-		kdapl_object_discard(&evd_obj->object);
-		return NULL;
-	}
-	evd_obj->streams = spec->streams;
-	evd_obj->evd.outlives_cqs = spec->streams & DAT_EVD_ASYNC_FLAG;
-	INIT_LIST_HEAD(&evd_obj->ias);
-	kdapl_evd_set_upcall(&evd_obj->evd, spec->policy, spec->upcall, false);
-	kdapl_object_publish(&evd_obj->object);
-	return evd_obj;
-}
-
-struct kdapl_evd_object *kdapl_evd_create_async(struct kdapl_ia *ia, DAT_COUNT length)
-{
-	return evd_create(ia, &(struct evd_spec) {
-		.length = length,
-		.policy = DAT_UPCALL_DISABLE,
-		.streams = DAT_EVD_ASYNC_FLAG,
-		.context = DAT_EVD_CONTEXT_SOFTIRQ,
-		.creator = ia->object.creator,
-	});
-}
-
-static bool evd_policy_known(DAT_UPCALL_POLICY policy)
-{
-	return (policy >= DAT_UPCALL_TEARDOWN && policy <= DAT_UPCALL_NOTIFY) ||
-	       policy == DAT_UPCALL_MANY || policy == DAT_UPCALL_POLL;
-}
-
-static DAT_RETURN evd_check_and_create(struct kdapl_ia *ia, const struct evd_spec *spec,
-				       DAT_EVD_HANDLE *handle, int handle_position)
-{
-	struct kdapl_evd_object *evd_obj;
-
-	if (spec->length <= 0)
-		return BAD_ARG(2);
-	if (!evd_policy_known(spec->policy))
-		return BAD_ARG(3);
-	if (!spec->streams || spec->streams & ~KNOWN_STREAMS)
-		return BAD_ARG(5);
-	if ((u32)spec->context > DAT_EVD_CONTEXT_POLLED && spec->context != DAT_EVD_CONTEXT_ANY)
-		return BAD_ARG(6);
-	if (spec->vector < DAT_COMP_VECTOR_ANY || spec->vector >= ia->hca.limits.comp_vectors)
-		return BAD_ARG(7);
-	if (!handle)
-		return BAD_ARG(handle_position);
-	if (spec->length > KDAPL_MAX_EVD_LENGTH)
-		return OUT_OF(TEVD);
-	if (kdapl_ia_gone(ia))
-		return OUT_OF(DEVICE);
-
-	evd_obj = evd_create(ia, spec);
-	if (!evd_obj)
-		return OUT_OF(MEMORY);
-	*handle = evd_obj->object.handle;
-	return DAT_SUCCESS;
-}
-
-DAT_RETURN dat_evd_kcreate(DAT_IA_HANDLE ia_handle, DAT_COUNT evd_min_qlen,
-			   DAT_UPCALL_POLICY upcall_policy, const DAT_UPCALL_OBJECT *upcall,
-			   DAT_EVD_FLAGS evd_flags, DAT_EVD_HANDLE *evd_handle)
-{
-	const struct evd_spec spec = {
-		evd_min_qlen, upcall_policy, upcall, evd_flags, DAT_EVD_CONTEXT_SOFTIRQ,
-		DAT_COMP_VECTOR_ANY, _RET_IP_,
-	};
-	struct kdapl_ia *ia __free(kdapl_leave) = kdapl_enter(ia_handle, IA);
-
-	if (!ia)
-		return kdapl_result(BAD_HANDLE(IA));
-	return kdapl_result(evd_check_and_create(ia, &spec, evd_handle, 6));
-}
-EXPORT_SYMBOL_GPL(dat_evd_kcreate);
-
-DAT_RETURN dat_evd_kcreate_ex(DAT_IA_HANDLE ia_handle, DAT_COUNT min_qlen,
-			      DAT_UPCALL_POLICY policy, const DAT_UPCALL_OBJECT *upcall,
-			      DAT_EVD_FLAGS flags, enum dat_evd_context context,
-			      DAT_COUNT comp_vector, DAT_EVD_HANDLE *evd)
-{
-	const struct evd_spec spec = {
-		min_qlen, policy, upcall, flags, context, comp_vector, _RET_IP_,
-	};
-	struct kdapl_ia *ia __free(kdapl_leave) = kdapl_enter(ia_handle, IA);
-
-	return kdapl_result(ia ? evd_check_and_create(ia, &spec, evd, 8) : BAD_HANDLE(IA));
-}
-EXPORT_SYMBOL_GPL(dat_evd_kcreate_ex);
 
 /*
  * Without ia->mutex, for a dying EVD whose last upcall has returned. Wait a
@@ -275,7 +82,7 @@ static DAT_RETURN evd_set_upcall(struct kdapl_evd_object *evd_obj, DAT_UPCALL_PO
 {
 	if (!evd_obj)
 		return BAD_EVD;
-	if (!evd_policy_known(policy))
+	if (!kdapl_evd_policy_known(policy))
 		return BAD_ARG(2);
 	if (flag != DAT_UPCALL_INVOC_NEW && flag != DAT_UPCALL_INVOC_ANY)
 		return BAD_ARG(4);

@@ -4,7 +4,6 @@
 
 #include "dapl/core/evd_object.h"
 
-struct kdapl_evd_object *kdapl_evd_create_async(struct kdapl_ia *ia, DAT_COUNT length);
 void kdapl_evd_stop(struct kdapl_evd_object *evd_obj);
 
 #endif

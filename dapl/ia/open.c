@@ -6,7 +6,7 @@
 #include "cno/workqueue.h"
 #include "dapl/core/async.h"
 #include "dapl/ia/close.h"
-#include "dapl/ia/evd_calls.h"
+#include "dapl/ia/evd_create.h"
 #include "dapl/ia/open.h"
 #include "dapl/ia/query.h"
 #include "dapl/mr/lmr.h"

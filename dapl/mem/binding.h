@@ -19,6 +19,8 @@ struct kdapl_binding {
 	u32 rkey;
 	/* 0 if it is not bound, or is being freed */
 	DAT_MEM_PRIV_FLAGS privileges;
+	/* There is no @lkey, so segments must pass kdapl_windows_split(). */
+	bool windowed;
 };
 
 static inline DAT_RETURN kdapl_privileges_error(DAT_MEM_PRIV_FLAGS needed)

@@ -18,7 +18,7 @@ static int key_alloc_mr(struct kdapl_key *key)
 
 	if (kdapl_ia_gone(pz->object.ia))
 		return -ENODEV;
-	err = kdapl_mr_alloc(&mr, pz->pd, key->max_pages);
+	err = kdapl_mr_alloc(&mr, pz->pd, key->max_pages, key->page_sizes == KDAPL_SPAN_GAPS);
 	if (err)
 		return err;
 	err = xa_err(xa_store(&pz->object.ia->keys, kdapl_rkey_index(mr.mr->rkey), key,
@@ -29,6 +29,7 @@ static int key_alloc_mr(struct kdapl_key *key)
 	}
 	spin_lock_irq(&memory->lock);
 	key->mr = mr;
+	kdapl_pool_settle(memory);
 	spin_unlock_irq(&memory->lock);
 	return 0;
 }
@@ -36,9 +37,14 @@ static int key_alloc_mr(struct kdapl_key *key)
 DAT_RETURN kdapl_key_create(struct kdapl_key *key, u32 max_pages)
 {
 	struct kdapl_pz *pz = key->memory->pz;
+	const struct kdapl_hca *hca = &pz->object.ia->hca;
 	int err;
 
 	key->max_pages = max_pages;
+	key->page_sizes = hca->atomic_page_sizes;
+	/* Only the pool has such MRs, since other keys promise to stop at a gap. */
+	if (key->memory->kind == KDAPL_LMR_POOLED && hca->limits.capabilities & DAT_IA_CAP_KEY_GAPS)
+		key->page_sizes = KDAPL_SPAN_GAPS;
 	key->extent.sgl = kvmalloc_array(max_pages, sizeof(*key->extent.sgl), GFP_KERNEL);
 	if (!key->extent.sgl)
 		return OUT_OF(MEMORY);
@@ -104,7 +110,8 @@ void kdapl_key_release(struct kdapl_key *key)
 
 	key->state = KDAPL_KEY_FREE;
 	key->reg_posted = false;
-	if (memory->kind == KDAPL_LMR_PLAIN)
+	kdapl_pool_settle(memory);
+	if (memory->kind == KDAPL_LMR_PLAIN || memory->kind == KDAPL_LMR_POOLED)
 		return;
 
 	kdapl_unuse(key->lmr);

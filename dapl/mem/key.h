@@ -37,6 +37,8 @@ struct kdapl_key {
 	struct kdapl_mr mr;
 	struct kdapl_extent extent;
 	u32 max_pages;
+	/* For kdapl_extent_cut() */
+	u32 page_sizes;
 	u32 rkey;
 	/* Counts the bindings, so that a late WQE leaves a newer one alone. */
 	u32 serial;

@@ -2,7 +2,13 @@
 /* The life of an LMR or RMR. */
 #include <linux/slab.h>
 
-#include "dapl/mem/memory.h"
+#include "dapl/mem/windows.h"
+
+void kdapl_memory_init_key(struct kdapl_memory *memory, struct kdapl_key *key)
+{
+	key->memory = memory;
+	INIT_LIST_HEAD(&key->link);
+}
 
 struct kdapl_memory *kdapl_memory_alloc(struct kdapl_ia *ia, struct kdapl_pz *pz,
 					enum kdapl_memory_kind kind, unsigned long creator)
@@ -19,11 +25,11 @@ struct kdapl_memory *kdapl_memory_alloc(struct kdapl_ia *ia, struct kdapl_pz *pz
 	/* Only dat_ia_close() frees the reserved LMR, so its users need not be tracked. */
 	memory->many_users = kind == KDAPL_LMR_RESERVED;
 	memory->pz = pz;
-	kdapl_use(pz);
-	for (i = 0; i < ARRAY_SIZE(memory->keys); i++) {
-		memory->keys[i].memory = memory;
-		INIT_LIST_HEAD(&memory->keys[i].link);
-	}
+	/* The pool goes with its PZ. */
+	if (kind != KDAPL_LMR_POOLED)
+		kdapl_use(pz);
+	for (i = 0; i < ARRAY_SIZE(memory->keys); i++)
+		kdapl_memory_init_key(memory, &memory->keys[i]);
 	memory->key = memory->keys;
 	return memory;
 }
@@ -77,6 +83,10 @@ bool kdapl_memory_revoke(struct kdapl_memory *memory)
 		reachable |= kdapl_key_drop_mr(&memory->keys[i], NULL);
 		list_del_init(&memory->keys[i].link);
 	}
+	for (i = 0; memory->windows && i < memory->windows->count; i++) {
+		reachable |= kdapl_key_drop_mr(&memory->windows->at[i].key, NULL);
+		cond_resched();
+	}
 	kdapl_mutex_unlock(&memory->pz->key_mutex);
 	return reachable;
 }
@@ -105,6 +115,10 @@ void kdapl_memory_destroy(struct kdapl_memory *memory)
 		kvfree(memory->keys[i].extent.sgl);
 	if (memory->kind != KDAPL_LMR_FAST)
 		kvfree(memory->region.sgl);
-	kdapl_unuse(memory->pz);
+	/* kdapl_key_find() may have returned one of its keys. */
+	if (memory->windows)
+		kvfree_rcu(memory->windows, rcu);
+	if (memory->kind != KDAPL_LMR_POOLED)
+		kdapl_unuse(memory->pz);
 	kdapl_object_remove(&memory->object);
 }

@@ -7,6 +7,7 @@
 
 #include "dapl/mem/binding.h"
 #include "dapl/mem/key.h"
+#include "dapl/mem/pool.h"
 #include "dapl/mem/region.h"
 
 #define KDAPL_REMOTE_RIGHTS	(DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG)
@@ -14,11 +15,14 @@
 #define KDAPL_MEMORY_USERS	4
 
 struct kdapl_queue;
+struct kdapl_windows;
 
 enum kdapl_memory_kind {
 	KDAPL_LMR_PLAIN,
 	KDAPL_LMR_RESERVED,
 	KDAPL_LMR_FAST,
+	/* A key of the pool of a PZ. Its handle is not published, and it has no binding. */
+	KDAPL_LMR_POOLED,
 	KDAPL_RMR,
 };
 
@@ -45,6 +49,9 @@ struct kdapl_memory {
 	/* WQEs that name a key. All are on one queue. */
 	u32 pending;
 	struct kdapl_queue *queue;
+	/* The keys of a plain LMR that is too large for one */
+	struct kdapl_windows *windows;
+	struct kdapl_pool_member pooled;
 
 	/* Only for queries */
 	DAT_MEM_TYPE type;
@@ -125,6 +132,24 @@ static inline DAT_RETURN kdapl_binding_get(struct kdapl_binding *binding,
 			 DAT_PROTECTION_READ : DAT_PROTECTION_WRITE);
 }
 
+/* Makes a key of the pool idle once nobody has it, and it is invalid and has an MR. */
+static inline void kdapl_pool_settle(struct kdapl_memory *memory)
+{
+	struct kdapl_pool_member *member = &memory->pooled;
+
+	lockdep_assert_held(&memory->lock);
+
+	if (member->given_back && memory->key->state == KDAPL_KEY_FREE && memory->key->mr.mr) {
+		member->given_back = false;
+		kdapl_pool_put(member);
+	}
+}
+
+static inline bool kdapl_pool_key_is_idle(const struct kdapl_memory *memory)
+{
+	return memory->pooled.chunk && !test_bit(memory->pooled.index, &memory->pooled.chunk->busy);
+}
+
 /* What a region really allows when the consumer has asked for @privileges */
 static inline DAT_MEM_PRIV_FLAGS kdapl_privileges_granted(DAT_MEM_PRIV_FLAGS privileges)
 {
@@ -135,6 +160,7 @@ static inline DAT_MEM_PRIV_FLAGS kdapl_privileges_granted(DAT_MEM_PRIV_FLAGS pri
 
 struct kdapl_memory *kdapl_memory_alloc(struct kdapl_ia *ia, struct kdapl_pz *pz,
 					enum kdapl_memory_kind kind, unsigned long creator);
+void kdapl_memory_init_key(struct kdapl_memory *memory, struct kdapl_key *key);
 void kdapl_memory_add_user(struct kdapl_memory *memory, DAT_EP_HANDLE ep);
 bool kdapl_memory_mark_dying(struct kdapl_memory *memory, bool force);
 bool kdapl_memory_revoke(struct kdapl_memory *memory);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Protection zones (PZs). */
 #include "dapl/mem/key.h"
+#include "dapl/mem/pool.h"
 #include "dapl/mem/pz.h"
 #include "openib/loopback.h"
 
@@ -61,6 +62,7 @@ void kdapl_pz_destroy(struct kdapl_pz *pz)
 	struct kdapl_pd *pd = kdapl_pz_leave_device(pz);
 	struct kdapl_ia *ia = pz->object.ia;
 
+	kdapl_pool_free_chunks(pz);
 	kdapl_object_remove(&pz->object);
 	if (pd)
 		kdapl_pz_close_pd(ia, pd);
@@ -74,6 +76,7 @@ DAT_RETURN dat_pz_free(DAT_PZ_HANDLE pz_handle)
 		return kdapl_result(BAD_HANDLE(PZ));
 	if (!kdapl_object_mark_dying(&pz->object, false))
 		return kdapl_result(BAD_STATE(PZ_IN_USE));
+	kdapl_pool_free_keys(pz);
 	kdapl_pz_destroy(pz);
 	return DAT_SUCCESS;
 }

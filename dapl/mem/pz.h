@@ -12,6 +12,9 @@ struct kdapl_pz {
 	u32 local_key;
 	/* Under ia->mutex */
 	struct list_head eps;
+	/* See pool.h. */
+	struct kdapl_pool_chunk *pool;
+	u32 pool_size;
 
 	/* Serialises the making and freeing of MRs, which EP workers do too. */
 	struct kdapl_mutex key_mutex;

@@ -73,6 +73,7 @@ static DAT_RETURN region_append_virtual(struct region_builder *builder, const u8
 		region_append(builder, PFN_PHYS(page_to_pfn(page)) + offset_in_page(start), part);
 		start += part;
 		length -= part;
+		cond_resched();
 	}
 	return DAT_SUCCESS;
 }
@@ -201,7 +202,7 @@ DAT_RETURN kdapl_check_mem_type(DAT_MEM_TYPE type)
 
 /*
  * Sets the size and address of @region, and fills region->sgl as far as it has
- * room. Never sleeps.
+ * room. Sleeps only for virtual addresses.
  */
 DAT_RETURN kdapl_region_describe(struct kdapl_region *region, struct kdapl_ia *ia,
 				 DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION description,

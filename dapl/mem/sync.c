@@ -1,17 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Syncing the bytes of LMRs and RMRs, for devices that need it. */
 #include "dapl/mem/sync.h"
-
-/* So that the next part need not walk the list from its start */
-static void sg_cursor_advance(struct kdapl_sg_cursor *cursor, u32 length)
-{
-	cursor->offset += length;
-	while (cursor->nents && cursor->offset >= sg_dma_len(cursor->sg)) {
-		cursor->offset -= sg_dma_len(cursor->sg);
-		cursor->sg = sg_next(cursor->sg);
-		cursor->nents--;
-	}
-}
+#include "dapl/mem/windows.h"
 
 /* Under RCU. @address is the consumer's. */
 void kdapl_memory_sync(struct kdapl_memory *memory, u64 address, u32 length, enum kdapl_sync why)
@@ -34,12 +24,11 @@ void kdapl_memory_sync(struct kdapl_memory *memory, u64 address, u32 length, enu
 		    kdapl_binding_covers(&memory->binding, address, length)) {
 			if (!from.nents || seq != raw_read_seqcount(&memory->seq)) {
 				seq = raw_read_seqcount(&memory->seq);
-				from = memory->bytes;
-				from.offset += address - memory->binding.start;
+				from = kdapl_memory_cursor(memory, address);
 			}
 			kdapl_dma_sync_sg(hca, from, part, why);
 			if (part < length)
-				sg_cursor_advance(&from, part);
+				kdapl_sg_cursor_advance(&from, part);
 		} else {
 			part = length;
 		}

@@ -52,7 +52,7 @@ static DAT_RETURN fast_reg_allocate(struct kdapl_ia *ia, DAT_PZ_HANDLE pz_handle
 		return ret;
 	}
 
-	/* One list serves both, since cutting whole pages leaves it as it is. */
+	/* One list serves both; see fast_reg_bind_pages(). */
 	lmr->region.sgl = lmr->key->extent.sgl;
 	lmr->region.room = max_pages;
 	*handle = kdapl_object_publish(&lmr->object);
@@ -78,8 +78,9 @@ static __always_inline DAT_RETURN fast_reg_bind_pages(struct kdapl_queue *queue,
 	struct kdapl_region *region = &lmr->region;
 	struct kdapl_ia *ia = lmr->object.ia;
 	struct kdapl_key *key = lmr->key;
-	struct kdapl_sg_cursor from;
 	DAT_RETURN ret;
+	u32 page_size;
+	u64 address;
 
 	if (!request->length || request->length > key->max_pages)
 		return BAD_ARG(4);
@@ -87,16 +88,24 @@ static __always_inline DAT_RETURN fast_reg_bind_pages(struct kdapl_queue *queue,
 				    request->length);
 	if (ret)
 		return ret;
-	if (region->length >> PAGE_SHIFT > key->max_pages)
+	if (region->nents > region->room || (region->length >> PAGE_SHIFT > key->max_pages &&
+					     region->length > KDAPL_MAX_LARGE_KEY))
 		return BAD_ARG(4);
 	if (kdapl_region_map(region, &ia->hca))
 		return OUT_OF(MEMORY);
 
-	from = (struct kdapl_sg_cursor) { region->sgl, region->mapped };
-	kdapl_extent_cut(&key->extent, &from, region->length, key->max_pages);
-	ret = key->extent.length != region->length ? OUT_OF(MEMORY_REGION) :
-	      kdapl_key_register(key, queue, request->va_type ? 0 : region->address,
-				 request->privileges);
+	/* Whole pages have no gaps, so the list is the extent as it stands. */
+	address = request->va_type ? 0 : region->address;
+	page_size = kdapl_extent_page_size((struct kdapl_sg_cursor) { region->sgl, region->mapped },
+					   region->length, key->max_pages, key->page_sizes,
+					   address);
+	key->extent = (struct kdapl_extent) {
+		region->sgl, region->mapped, region->length, page_size,
+	};
+	if ((address & (page_size - 1)) + region->length > (u64)key->max_pages * page_size)
+		ret = BAD_ARG(4);
+	else
+		ret = kdapl_key_register(key, queue, address, request->privileges);
 	if (ret)
 		kdapl_region_unmap(region, &ia->hca, false);
 	return ret;
@@ -106,15 +115,12 @@ static __always_inline DAT_RETURN fast_reg_bind_segments(struct kdapl_queue *que
 							 struct fast_request *request)
 {
 	struct kdapl_key *key = request->lmr->key;
-	u64 address;
 
-	kdapl_extent_cut(&key->extent, request->from, U32_MAX, key->max_pages);
+	kdapl_extent_cut(&key->extent, request->from, U32_MAX, key->max_pages, key->page_sizes, 0);
 	if (unlikely(!key->extent.length))
 		return BAD_ARG(3);
 	request->length = key->extent.length;
-	/* The peer learns nothing of our addresses but the offset in the page. */
-	address = (u64)(key->serial + 1) << 32 | offset_in_page(sg_dma_address(key->extent.sgl));
-	return kdapl_key_register(key, queue, address & S64_MAX, request->privileges);
+	return kdapl_key_register(key, queue, kdapl_key_next_address(key), request->privileges);
 }
 
 static __always_inline DAT_RETURN fast_reg_bind_locked(struct kdapl_queue *queue,

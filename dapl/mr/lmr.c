@@ -2,7 +2,7 @@
 /* Local memory regions that are registered for their whole life. */
 #include "dapl/mr/free.h"
 #include "dapl/mr/lmr.h"
-#include "openib/loopback.h"
+#include "dapl/mr/lmr_keys.h"
 
 #define OPTIMIZATIONS	(DAT_MEM_OPTIMIZE_IA | DAT_MEM_OPTIMIZE_MIN_EXPOSURE | \
 			 DAT_MEM_OPTIMIZE_EXACT_EXPOSURE)
@@ -52,11 +52,6 @@ DAT_RETURN dat_ia_reserved_lmr(DAT_IA_HANDLE ia_handle, DAT_LMR_HANDLE *handle,
 }
 EXPORT_SYMBOL_GPL(dat_ia_reserved_lmr);
 
-static bool lmr_fits_key(const struct kdapl_ia *ia, u64 address, u64 length)
-{
-	return length <= ia->attr.max_lmr_block_size - offset_in_page(address);
-}
-
 static DAT_RETURN lmr_map_region(struct kdapl_memory *lmr, bool keyed)
 {
 	struct kdapl_region *region = &lmr->region;
@@ -64,7 +59,8 @@ static DAT_RETURN lmr_map_region(struct kdapl_memory *lmr, bool keyed)
 	DAT_RETURN ret;
 
 	/* Checked early, to avoid walking a list that is far too long. */
-	if (keyed && lmr->type != DAT_MEM_TYPE_LMR && !lmr_fits_key(ia, 0, lmr->described_length))
+	if (keyed && lmr->type != DAT_MEM_TYPE_LMR &&
+	    lmr->described_length > max_t(u32, ia->attr.max_lmr_block_size, ia->hca.max_large_key))
 		return FAILURE(LENGTH_ERROR);
 
 	/* Once to count the entries, and once to fill them */
@@ -80,58 +76,6 @@ static DAT_RETURN lmr_map_region(struct kdapl_memory *lmr, bool keyed)
 	if (kdapl_region_map(region, &ia->hca))
 		return OUT_OF(MEMORY);
 	lmr->bytes = (struct kdapl_sg_cursor) { region->sgl, region->mapped, region->offset };
-	return DAT_SUCCESS;
-}
-
-/* Drops ia->mutex. A device removal waits for this, and writeback may wait for the removal. */
-static int lmr_register_key(struct kdapl_key *key)
-{
-	struct kdapl_ia *ia = key->memory->object.ia;
-	struct kdapl_pd *pd = key->memory->pz->pd;
-	unsigned int noio;
-	int err;
-
-	kdapl_ia_unlock(ia);
-	noio = memalloc_noio_save();
-	err = kdapl_loopback_register(pd, &key->mr);
-	memalloc_noio_restore(noio);
-	kdapl_ia_lock(ia);
-	return err;
-}
-
-static DAT_RETURN lmr_register_region(struct kdapl_memory *lmr, const struct kdapl_binding *binding)
-{
-	u64 first = sg_dma_address(lmr->bytes.sg) + lmr->bytes.offset;
-	struct kdapl_sg_cursor from = lmr->bytes;
-	struct kdapl_key *key = lmr->key;
-	DAT_RETURN ret;
-	int err;
-
-	if (!lmr_fits_key(lmr->object.ia, first, binding->length))
-		return FAILURE(LENGTH_ERROR);
-	/* Devices take the offset in the page from the address. */
-	if (offset_in_page(first ^ binding->start))
-		return FAILURE(MODEL_NOT_SUPPORTED);
-
-	ret = kdapl_key_create(key, PFN_UP(offset_in_page(first) + binding->length));
-	if (ret)
-		return ret;
-	kdapl_extent_cut(&key->extent, &from, binding->length, key->max_pages);
-	if (key->extent.length != binding->length)
-		return BAD_ARG(3);
-	key->mr.registered_once = true;
-	if (kdapl_mr_map(&key->mr, &lmr->object.ia->hca, &key->extent, binding->start,
-			 binding->privileges))
-		return OUT_OF(MEMORY_REGION);
-	err = lmr_register_key(key);
-	if (err)
-		return err == -EADDRNOTAVAIL ? BAD_ADDRESS(UNREACHABLE) : OUT_OF(MEMORY_REGION);
-
-	spin_lock_irq(&lmr->lock);
-	key->rkey = key->mr.mr->rkey;
-	key->state = KDAPL_KEY_BOUND;
-	key->reg_posted = true;
-	spin_unlock_irq(&lmr->lock);
 	return DAT_SUCCESS;
 }
 
@@ -151,13 +95,9 @@ static DAT_RETURN lmr_setup(struct kdapl_memory *lmr)
 	binding.length = lmr->region.length;
 	contiguous = kdapl_region_contiguous(&lmr->region);
 
-	if (remote || !contiguous) {
-		ret = lmr_register_region(lmr, &binding);
-		if (ret)
-			return ret;
-		binding.lkey = lmr->key->mr.mr->lkey;
-		binding.rkey = remote ? lmr->key->rkey : 0;
-	}
+	ret = remote || !contiguous ? kdapl_lmr_register(lmr, &binding) : DAT_SUCCESS;
+	if (ret)
+		return ret;
 	/* Where it serves, the local key is cheaper, and no peer can invalidate it. */
 	if (contiguous) {
 		binding.lkey = lmr->pz->local_key;

@@ -41,6 +41,13 @@ static inline void kdapl_queue_add_key(struct kdapl_queue *queue, struct kdapl_k
 	kdapl_queue_add(queue, wqe, queue->head, op, cookie, flags, 0);
 }
 
+/* For a cut extent. The peer learns nothing of our addresses but the offset in the page. */
+static inline u64 kdapl_key_next_address(const struct kdapl_key *key)
+{
+	return ((u64)(key->serial + 1) << 32 & S64_MAX) |
+	       offset_in_page(sg_dma_address(key->extent.sgl));
+}
+
 /* Whether @queue may work on the keys of @memory */
 static inline DAT_RETURN kdapl_key_check_queue(struct kdapl_memory *memory,
 					       struct kdapl_queue *queue)
@@ -63,6 +70,14 @@ static inline DAT_RETURN kdapl_key_check_queue(struct kdapl_memory *memory,
 	return DAT_SUCCESS;
 }
 
+/* After kdapl_mr_map() */
+static inline void kdapl_key_note_bound(struct kdapl_key *key)
+{
+	key->rkey = key->mr.mr->rkey;
+	key->serial++;
+	key->state = KDAPL_KEY_BOUND;
+}
+
 /*
  * Makes the free @key, whose extent is cut, the binding of its memory. The
  * caller then adds the WQE that registers it.
@@ -82,9 +97,7 @@ static inline DAT_RETURN kdapl_key_register(struct kdapl_key *key, struct kdapl_
 		     kdapl_mr_map(&key->mr, queue->hca, &key->extent, address, binding.privileges)))
 		return OUT_OF(MEMORY_REGION);
 
-	key->rkey = key->mr.mr->rkey;
-	key->serial++;
-	key->state = KDAPL_KEY_BOUND;
+	kdapl_key_note_bound(key);
 	binding.lkey = key->mr.mr->lkey;
 	if (privileges & KDAPL_REMOTE_RIGHTS || memory->kind == KDAPL_RMR)
 		binding.rkey = key->rkey;

@@ -3,6 +3,7 @@
  * Remote memory regions. The kernel has no memory windows, so an RMR is two MRs
  * that take turns to cover part of an LMR's mapping.
  */
+#include "dapl/mem/windows.h"
 #include "dapl/mr/free.h"
 #include "dapl/mr/post_key.h"
 
@@ -102,7 +103,7 @@ static DAT_RETURN rmr_cut_window(const struct rmr_request *request, struct kdapl
 {
 	const struct kdapl_binding *binding = &request->lmr->binding;
 	const DAT_LMR_TRIPLET *window = &request->window;
-	struct kdapl_sg_cursor from = request->lmr->bytes;
+	struct kdapl_sg_cursor from;
 
 	if (!kdapl_binding_covers(binding, window->virtual_address, window->segment_length))
 		return BAD_ARG(3);
@@ -110,8 +111,9 @@ static DAT_RETURN rmr_cut_window(const struct rmr_request *request, struct kdapl
 	    !(binding->privileges & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
 		return DAT_ERROR(DAT_PRIVILEGES_VIOLATION, DAT_PRIVILEGES_WRITE);
 
-	from.offset += window->virtual_address - binding->start;
-	kdapl_extent_cut(&key->extent, &from, window->segment_length, key->max_pages);
+	from = kdapl_memory_cursor(request->lmr, window->virtual_address);
+	kdapl_extent_cut(&key->extent, &from, window->segment_length, key->max_pages,
+			 key->page_sizes, address);
 	if (key->extent.length != window->segment_length)
 		return FAILURE(LENGTH_ERROR);
 	if (offset_in_page(address ^ sg_dma_address(key->extent.sgl)))

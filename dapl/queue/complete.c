@@ -9,6 +9,7 @@
 #include "dapl/queue/complete.h"
 #include "dapl/queue/fence.h"
 #include "dapl/queue/key_recovery.h"
+#include "dapl/queue/room.h"
 #include "dapl/queue/srq_ep.h"
 #include "evd/loop.h"
 
@@ -117,6 +118,15 @@ static void queue_advance(struct kdapl_queue *queue)
 	queue->slow_flags &= ~KDAPL_SLOW_AHEAD;
 }
 
+static void queue_announce_room(struct kdapl_queue *queue)
+{
+	if (likely(!(queue->slow_flags & KDAPL_SLOW_ROOM)))
+		return;
+	spin_lock(&queue->lock);
+	kdapl_room_serve(queue);
+	spin_unlock(&queue->lock);
+}
+
 static void wqe_note_received(struct kdapl_queue *queue, struct kdapl_entry *entry,
 			      const struct ib_wc *wc)
 {
@@ -125,7 +135,7 @@ static void wqe_note_received(struct kdapl_queue *queue, struct kdapl_entry *ent
 	if (entry->op == DAT_DTO_RECEIVE_WITH_INVALIDATE)
 		kdapl_key_invalidated(queue->attr.pz, entry->key);
 	/* A Write's data went elsewhere. */
-	else if (entry->op == DAT_IB_DTO_RECV_IMMED && wc->opcode == IB_WC_RECV_RDMA_WITH_IMM)
+	else if (entry->op == DAT_IB_DTO_RECV_IMMED)
 		entry->segments = 0;
 }
 
@@ -196,6 +206,7 @@ static noinline void wc_complete(struct kdapl_cq_user *user, const struct ib_wc 
 	} else if (!(queue->slow_flags & KDAPL_SLOW_FAILED)) {
 		queue_advance(queue);
 		kdapl_fence_release(queue);
+		queue_announce_room(queue);
 	}
 }
 
@@ -304,6 +315,8 @@ void kdapl_queue_sync_oldest(struct kdapl_queue *queue)
 	kdapl_evd_unlock(evd, flags);
 	kdapl_queue_set_slow_flags(queue, 0, KDAPL_SLOW_SYNC);
 	kdapl_fence_release(queue);
+	scoped_guard(rcu)
+		kdapl_room_recheck(queue);
 }
 
 /* From the EP's worker. The oldest WQE waits in fence.c, and has nothing to do. */
@@ -420,6 +433,8 @@ bool kdapl_queue_flush(struct kdapl_queue *queue)
 			}
 			wqe_flush(queue, wqe);
 		}
+		if (queue->attr.evd == evd)
+			kdapl_room_serve(queue);
 		spin_unlock(&queue->lock);
 		kdapl_evd_unlock(evd, flags);
 		kdapl_inbox_wake_waiters(queue->inbox);

@@ -8,7 +8,8 @@
  *
  * A binding that lasts until the free is kept for later posts. kdapl_memory_free() clears
  * the privileges, and then takes queue->lock in kdapl_queue_forget_lmr() for each of the
- * memory's users. So a cached binding cannot outlive the free.
+ * memory's users. So a cached binding cannot outlive the free. One with windows is not kept,
+ * so that only a post that comes here has to test for them.
  */
 DAT_RETURN kdapl_queue_load_binding(struct kdapl_queue *queue, DAT_LMR_CONTEXT context,
 				    DAT_HANDLE_TYPE type, DAT_MEM_PRIV_FLAGS needed)
@@ -23,7 +24,7 @@ DAT_RETURN kdapl_queue_load_binding(struct kdapl_queue *queue, DAT_LMR_CONTEXT c
 	    !READ_ONCE(memory->many_users))
 		kdapl_memory_add_user(memory, queue->ep_handle);
 	ret = kdapl_binding_get(&queue->binding, memory, queue->attr.pz, queue->ep_handle, needed);
-	if (likely(!ret) && queue->binding.privileges &&
+	if (likely(!ret) && queue->binding.privileges && !queue->binding.windowed &&
 	    (memory->kind == KDAPL_LMR_PLAIN || memory->kind == KDAPL_LMR_RESERVED))
 		queue->cached_lmr = context;
 	return ret;

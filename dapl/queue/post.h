@@ -24,7 +24,7 @@ static inline bool kdapl_wqe_is_free(const struct kdapl_queue *queue, const stru
 				     u32 index)
 {
 	/* Pairs with the release in queue_retire(), after the last use of the WQE. */
-	return likely(index - smp_load_acquire(&queue->tail) < queue->attr.depth) &&
+	return likely(index - smp_load_acquire(&queue->tail) < queue->limit) &&
 	       likely(!kdapl_event_waiting(&wqe->event));
 }
 

@@ -11,6 +11,8 @@ void kdapl_queue_init(struct kdapl_queue *queue, const struct kdapl_object *ep,
 		      struct kdapl_inbox *inbox, bool receives)
 {
 	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->exposed);
+	queue->room_event.entry = (struct kdapl_entry) { ep->handle, .op = KDAPL_OP_ROOM };
 	queue->hca = &ep->ia->hca;
 	queue->inbox = inbox;
 	queue->ep_handle = ep->handle;
@@ -71,7 +73,7 @@ bool kdapl_queue_in_backlog(struct kdapl_queue *queue)
 	for (i = 0; queue->attr.wqes && i <= queue->attr.mask; i++)
 		if (kdapl_event_waiting(&kdapl_queue_wqe(queue, i)->event))
 			return true;
-	return false;
+	return kdapl_event_waiting(&queue->room_event);
 }
 
 /* Takes the WQEs out of the backlog of @evd. Returns their number. */
@@ -85,7 +87,7 @@ u32 kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd)
 		return 0;
 	for (i = 0; i <= queue->attr.mask && kdapl_ring_has_backlog(&evd->ring); i++)
 		count += kdapl_ring_unlink(&evd->ring, &kdapl_queue_wqe(queue, i)->event);
-	return count;
+	return count + kdapl_ring_unlink(&evd->ring, &queue->room_event);
 }
 
 /* Moves the held WQEs, which must fit. @attr returns the old attributes. */
@@ -96,6 +98,7 @@ void kdapl_queue_resize(struct kdapl_queue *queue, struct kdapl_queue_attr *attr
 	lockdep_assert_held(&queue->lock);
 
 	swap(queue->attr, *attr);
+	queue->limit = queue->attr.depth;
 	/* The cached binding was checked against the old PZ. */
 	queue->cached_lmr = KDAPL_NO_LMR;
 	for (index = queue->tail; index != queue->head; index++) {
@@ -119,6 +122,23 @@ void kdapl_queue_mark_for_flush(struct kdapl_queue *queue)
 	WARN_ON_ONCE(queue->qp);
 	queue->posted = queue->head;
 	queue->nr_to_flush = queue->head - queue->tail;
+}
+
+/*
+ * For receives that have left their CQ after a failed attempt, and so have all been flushed
+ * by the device, but not by us. The next QP gets them again.
+ */
+void kdapl_queue_rewind(struct kdapl_queue *queue)
+{
+	spin_lock_irq(&queue->lock);
+	while (queue->posted != queue->tail) {
+		struct kdapl_entry *entry = &kdapl_queue_wqe(queue, --queue->posted)->event.entry;
+
+		entry->op = DAT_DTO_RECEIVE;
+		entry->status = DAT_DTO_SUCCESS;
+		entry->flags &= ~KDAPL_DONE;
+	}
+	spin_unlock_irq(&queue->lock);
 }
 
 /* Under ep->lock. A @context of 0 names no LMR. */

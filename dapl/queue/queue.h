@@ -5,7 +5,7 @@
  *
  * The indices run freely, and keep this order:
  *
- *   tail <= completed_end <= posted <= head <= tail + attr.depth
+ *   tail <= completed_end <= posted <= head <= tail + limit
  *
  * tail		  The oldest WQE that has not ended. Written under evd->lock; posts read it
  *		  locklessly, to find room.
@@ -14,6 +14,7 @@
  * posted	  One past the newest WQE that the device has. Under queue->lock. Those from
  *		  here on are deferred, fenced, or waiting for a QP.
  * head		  Where the next post goes. Under queue->lock.
+ * limit	  attr.depth, less a slot for each key that dat_ep_revoke() is yet to revoke.
  *
  * Without a QP, nr_to_flush counts the WQEs from tail on that only wait for their flush.
  * It is raised under queue->lock and lowered under both locks; evd->lock is the outer one.
@@ -130,6 +131,8 @@ enum {
 	KDAPL_SLOW_SYNC			= BIT(5),
 	/* The queue has had a WQE that waited in fence.c, and may have more. */
 	KDAPL_SLOW_FENCES		= BIT(6),
+	/* Somebody waits for room; see room.c. */
+	KDAPL_SLOW_ROOM			= BIT(7),
 };
 
 /* No LMR context has this value. */
@@ -142,6 +145,12 @@ struct kdapl_queue {
 	DAT_RETURN post_error;
 	u32 head;
 	u32 posted;
+	u32 limit;
+	/* Slots of dat_ep_reserve(): those promised, and the fewest that were refused, or 0 */
+	u32 reserved;
+	u32 wanted;
+	/* The pool's keys from dat_ep_expose(). Those of one exposure are adjacent. */
+	struct list_head exposed;
 	/* Not NULL while the device takes work */
 	struct ib_qp *qp;
 	/* Requests handed over since the last signalled one */
@@ -191,6 +200,8 @@ struct kdapl_queue {
 	u64 operations;
 	u64 bytes;
 	u64 errors;
+	struct kdapl_event room_event;
+	u64 room_events;
 };
 
 void kdapl_queue_init(struct kdapl_queue *queue, const struct kdapl_object *ep,
@@ -204,6 +215,7 @@ void kdapl_queue_set_qp(struct kdapl_queue *queue, struct ib_qp *qp);
 void kdapl_queue_set_after_unbind(struct kdapl_queue *queue, bool after_unbind);
 void kdapl_queue_set_mode(struct kdapl_queue *queue, DAT_RETURN post_error, bool flushing);
 void kdapl_queue_mark_for_flush(struct kdapl_queue *queue);
+void kdapl_queue_rewind(struct kdapl_queue *queue);
 void kdapl_queue_set_freed_lmr(struct kdapl_queue *queue, DAT_LMR_CONTEXT context);
 void kdapl_queue_forget_lmr(struct kdapl_queue *queue, const struct kdapl_memory *memory);
 int kdapl_queue_uses(struct kdapl_queue *queue, const struct kdapl_memory *memory,
@@ -246,7 +258,8 @@ static inline bool kdapl_wqe_unbinds(const struct kdapl_wqe *wqe)
 /* Whether the device writes to the segments of @op */
 static inline bool kdapl_op_writes_memory(u8 op)
 {
-	return op != DAT_DTO_SEND && op != DAT_DTO_RDMA_WRITE && op != DAT_IB_DTO_RDMA_WRITE_IMMED;
+	return op != DAT_DTO_SEND && op != DAT_DTO_RDMA_WRITE && op != DAT_IB_DTO_RDMA_WRITE_IMMED &&
+	       op != DAT_IB_DTO_SEND_IMMED;
 }
 
 static inline enum kdapl_sync kdapl_op_sync_reason(u8 op)

@@ -27,7 +27,7 @@ int kdapl_sinks_alloc(struct kdapl_queue *queue)
 	sg_init_table(sinks->sgl, attr->sink_pages);
 	while (!err && sinks->count < attr->sinks)
 		err = kdapl_mr_alloc(&sinks->ring[sinks->count++].mr, queue->attr.pz->pd,
-				     attr->sink_pages);
+				     attr->sink_pages, false);
 	return err;
 }
 

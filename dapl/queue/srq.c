@@ -5,6 +5,7 @@
 
 #include "dapl/core/async.h"
 #include "dapl/mem/sync.h"
+#include "dapl/mem/windows.h"
 #include "dapl/queue/srq.h"
 #include "evd/wr_id.h"
 
@@ -299,22 +300,32 @@ EXPORT_SYMBOL_GPL(dat_srq_query);
 
 /* Nothing can take a buffer back from the device, so its LMRs must stay. */
 static DAT_RETURN srq_buffer_add_segment(struct kdapl_srq_buffer *buffer,
-					 const DAT_LMR_TRIPLET *segment)
+					 const DAT_LMR_TRIPLET *segment, u32 following)
 {
 	const DAT_MEM_PRIV_FLAGS needed = DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
 	struct kdapl_memory *lmr = kdapl_lmr_find(segment->lmr_context);
 	struct kdapl_srq *srq = buffer->srq;
+	struct ib_sge *sge = &buffer->sge[buffer->result.segments];
 	struct kdapl_binding binding;
 	DAT_RETURN ret;
+	u32 count = 1;
 
 	ret = kdapl_binding_get(&binding, lmr, srq->pz, srq->object.handle, needed) ?:
 	      kdapl_binding_to_sge(&binding, segment->virtual_address, segment->segment_length,
-				   needed, 3, &buffer->sge[buffer->result.segments]);
+				   needed, 3, sge);
 	if (ret)
 		return ret;
-	if (!kdapl_object_use(&lmr->object))
-		return kdapl_privileges_error(needed);
-	kdapl_srq_buffer_contexts(buffer)[buffer->result.segments++] = segment->lmr_context;
+	/* RCU keeps the windows of an LMR that is being freed. */
+	if (binding.windowed)
+		count = kdapl_windows_split(lmr->windows, sge,
+					    srq->segments - buffer->result.segments - following);
+	if (!count)
+		return FAILURE(LENGTH_ERROR);
+	while (count--) {
+		if (!kdapl_object_use(&lmr->object))
+			return kdapl_privileges_error(needed);
+		kdapl_srq_buffer_contexts(buffer)[buffer->result.segments++] = segment->lmr_context;
+	}
 	buffer->size = min_t(u64, (u64)buffer->size + segment->segment_length, U32_MAX);
 	return DAT_SUCCESS;
 }
@@ -335,8 +346,9 @@ static DAT_RETURN srq_fill_buffer(struct kdapl_srq *srq, DAT_COUNT count,
 	buffer->result = (struct kdapl_entry) {};
 	buffer->size = 0;
 	for (i = 0; i < count; i++) {
-		ret = segments[i].segment_length ? srq_buffer_add_segment(buffer, &segments[i]) :
-						   DAT_SUCCESS;
+		if (!segments[i].segment_length)
+			continue;
+		ret = srq_buffer_add_segment(buffer, &segments[i], count - i - 1);
 		if (ret) {
 			srq_buffer_unpin(buffer);
 			return ret;

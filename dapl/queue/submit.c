@@ -63,6 +63,9 @@ void kdapl_wqe_to_rare_wr(struct kdapl_queue *queue, struct kdapl_wqe *wqe, unio
 		wr->send.ex.invalidate_rkey = wqe->rkey;
 		if (kdapl_wqe_unbinds(wqe))
 			kdapl_queue_set_after_unbind(queue, true);
+	} else if (entry->op == DAT_IB_DTO_SEND_IMMED) {
+		wr->send.opcode = IB_WR_SEND_WITH_IMM;
+		wr->send.ex.imm_data = cpu_to_be32(entry->immediate);
 	} else if (entry->op == DAT_IB_DTO_CMP_SWAP || entry->op == DAT_IB_DTO_FETCH_ADD) {
 		wr->send.opcode = entry->op == DAT_IB_DTO_CMP_SWAP ? IB_WR_ATOMIC_CMP_AND_SWP :
 								     IB_WR_ATOMIC_FETCH_AND_ADD;

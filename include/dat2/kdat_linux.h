@@ -187,7 +187,8 @@ DAT_RETURN dat_listener_free(DAT_LISTENER_HANDLE listener);
 
 /**
  * enum dat_ia_capability - what an adapter can do beyond the standard
- * @DAT_IA_CAP_IMMEDIATE: dat_ib_post_rdma_write_immed() works
+ * @DAT_IA_CAP_IMMEDIATE: dat_ib_post_rdma_write_immed() and
+ *	dat_ib_post_send_immed() work
  * @DAT_IA_CAP_ATOMICS: dat_ib_post_fetch_and_add() and
  *	dat_ib_post_cmp_and_swap() work
  * @DAT_IA_CAP_RNR_RETRY: a Send that finds no receive is retried. Without this
@@ -195,19 +196,23 @@ DAT_RETURN dat_listener_free(DAT_LISTENER_HANDLE listener);
  * @DAT_IA_CAP_SOLICITED_WAIT: an endpoint with the attribute
  *	%DAT_COMPLETION_SOLICITED_WAIT_FLAG is spared the notifications for
  *	unmarked messages. Without this every message notifies.
+ * @DAT_IA_CAP_MODERATION: the moderation of &struct dat_evd_attr has an effect
+ * @DAT_IA_CAP_KEY_GAPS: one key of dat_ep_expose() can span gaps
  */
 enum dat_ia_capability {
 	DAT_IA_CAP_IMMEDIATE		= 0x1,
 	DAT_IA_CAP_ATOMICS		= 0x2,
 	DAT_IA_CAP_RNR_RETRY		= 0x4,
 	DAT_IA_CAP_SOLICITED_WAIT	= 0x8,
+	DAT_IA_CAP_MODERATION		= 0x10,
+	DAT_IA_CAP_KEY_GAPS		= 0x20,
 };
 
 /**
  * struct dat_ia_limits - limits that &struct dat_ia_attr has no room for
  * @capabilities: bits of &enum dat_ia_capability
- * @max_key_pages: most pages that one LMR with a remote key may touch. A key
- *	never spans a gap: only its first and last page may be partly covered.
+ * @max_key_pages: most pages that one LMR with a remote key may touch. They may be
+ *	larger than the kernel's. Only the first and the last may be partly covered.
  * @max_rmr_pages: the same for an RMR
  * @max_segment_size: longest scatterlist entry that the device can map
  * @comp_vectors: number of completion vectors
@@ -407,6 +412,132 @@ DAT_RETURN dat_lmr_fmr_sg(DAT_LMR_HANDLE lmr, DAT_EP_HANDLE ep,
 			  DAT_RMR_TRIPLET *triplet, DAT_COUNT *nmapped);
 
 /**
+ * dat_pz_add_keys() - add keys to a zone's pool, for dat_ep_expose()
+ * @pz: the zone, which frees the keys with itself
+ * @count: how many to add
+ * @pages: the pages that each can cover, up to &dat_ia_limits.max_key_pages
+ *
+ * The pool may be in use meanwhile.
+ *
+ * Context: Process context. Sleeps.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER
+ * * %DAT_INSUFFICIENT_RESOURCES - none was added.
+ */
+DAT_RETURN dat_pz_add_keys(DAT_PZ_HANDLE pz, DAT_COUNT count, DAT_COUNT pages);
+
+/**
+ * struct dat_exposure - the keys through which a peer reaches one I/O's memory
+ * @keys: their number
+ *
+ * It starts zeroed, and dat_ep_revoke() leaves it so. Do not copy one that has
+ * keys. Once its endpoint is freed, it may be zeroed or forgotten.
+ */
+struct dat_exposure {
+	DAT_COUNT keys;
+	/* private: the provider's */
+	DAT_EP_HANDLE ep;
+	void *first;
+};
+
+/**
+ * dat_ep_expose() - let the peer reach exactly the bytes of a mapping
+ * @ep: a connected endpoint, whose zone's pool gives the keys
+ * @mapping: mapped on this adapter. The peer may read it if it is %DMA_TO_DEVICE,
+ *	and write it if it is %DMA_FROM_DEVICE.
+ * @segments: returns address, length and key of each part, for the peer
+ * @count: brings the room in @segments, and returns their number
+ * @exposure: gets the keys, besides any that it has from an earlier call on @ep
+ *
+ * It takes as many keys as the mapping's length and gaps call for, or none. Each
+ * takes two slots of the request queue: one for its registration, and one that is
+ * kept for dat_ep_revoke(). The registrations go to the device ahead of the next
+ * request. They have no event; if one fails, the connection ends.
+ *
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER - also for a @mapping that is unmapped or
+ *   bidirectional, and an @exposure with keys of another endpoint.
+ * * %DAT_LENGTH_ERROR - @segments has too little room, or the mapping is empty.
+ * * %DAT_INVALID_STATE - @ep is not connected.
+ * * %DAT_INSUFFICIENT_RESOURCES - the queue is full, or with
+ *   %DAT_RESOURCE_MEMORY_REGION the pool has too few idle keys. A key that another
+ *   endpoint has just used may take a moment to become idle.
+ */
+DAT_RETURN dat_ep_expose(DAT_EP_HANDLE ep, const struct dat_mapping *mapping,
+			 DAT_RMR_TRIPLET *segments, DAT_COUNT *count,
+			 struct dat_exposure *exposure);
+
+/**
+ * dat_ep_revoke() - end an exposure, and give its keys back to the pool
+ * @ep: the endpoint of dat_ep_expose()
+ * @exposure: the keys, if it has any
+ * @cookie: comes back in the %DAT_DTO_LMR_INVALIDATE event
+ * @flags: completion flags, but not the fence
+ * @posted: returns whether there will be that event. There is none if no key is
+ *	left to revoke, as when the peer's Send has invalidated it.
+ *
+ * The memory is out of the peer's reach, and may be unmapped, once the event has
+ * come, even as a flush; or at once if there is none. So this works on a
+ * disconnected endpoint too. dat_ep_free() revokes all that is left.
+ *
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER
+ * * %DAT_INVALID_STATE - as for other posts.
+ * * %DAT_INSUFFICIENT_RESOURCES - the slots that were kept for it still hold events
+ *   for which the EVD has no room.
+ */
+DAT_RETURN dat_ep_revoke(DAT_EP_HANDLE ep, struct dat_exposure *exposure,
+			 DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags,
+			 DAT_BOOLEAN *posted);
+
+/*
+ * Comes on the request EVD after dat_ep_reserve() has found no room. Of its
+ * &dat_dto_completion_event_data, only the endpoint is set.
+ */
+#define DAT_EP_ROOM_EVENT	((DAT_EVENT_NUMBER)0x20001)
+
+/**
+ * dat_ep_reserve() - reserve slots of the request queue, or ask to be told of room
+ * @ep: a connected or disconnected endpoint
+ * @slots: the most that the caller's next posts will take
+ *
+ * Make the posts, and then call dat_ep_unreserve(). If all who post to @ep do so,
+ * no post is refused for lack of room, and none needs to be signalled for that.
+ *
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_QUEUE_FULL - nothing was reserved. A %DAT_EP_ROOM_EVENT comes when the
+ *   smallest refused number would fit, or the connection has ended. It is for all
+ *   who were refused, who should then try again.
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER - @slots is below 1, or more than the queue has.
+ * * %DAT_INVALID_STATE - as for a post.
+ */
+DAT_RETURN dat_ep_reserve(DAT_EP_HANDLE ep, DAT_COUNT slots);
+
+/**
+ * dat_ep_unreserve() - end a reservation
+ * @ep: the endpoint, in any state
+ * @slots: all that was reserved, however much of it the posts have taken
+ *
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return:
+ * * %DAT_SUCCESS
+ * * %DAT_INVALID_HANDLE
+ * * %DAT_INVALID_PARAMETER - @slots is below 1, or more than is reserved.
+ */
+DAT_RETURN dat_ep_unreserve(DAT_EP_HANDLE ep, DAT_COUNT slots);
+
+/**
  * struct dat_rdma_sg_shape - the largest transfer of a scatterlist
  * @length: its bytes
  * @nents: the entries of its list
@@ -530,6 +661,61 @@ DAT_RETURN dat_evd_kcreate_ex(DAT_IA_HANDLE ia, DAT_COUNT min_qlen,
 			      DAT_COUNT comp_vector, DAT_EVD_HANDLE *evd);
 
 /**
+ * enum dat_evd_placement - what &dat_evd_attr.place means
+ * @DAT_EVD_ANYWHERE: nothing; the provider spreads EVDs over the vectors
+ * @DAT_EVD_ON_VECTOR: a completion vector. Upcalls run where its interrupts arrive.
+ * @DAT_EVD_ON_CPU: a possible CPU, on which the upcalls run while it is online. They
+ *	are in process context. The vector is the CPU's number modulo their count.
+ */
+enum dat_evd_placement {
+	DAT_EVD_ANYWHERE,
+	DAT_EVD_ON_VECTOR,
+	DAT_EVD_ON_CPU,
+};
+
+/**
+ * struct dat_evd_attr - all that can be chosen for an EVD
+ * @size: of this structure, so that it can grow. In later members, 0 is the default.
+ * @min_qlen: as for dat_evd_kcreate()
+ * @flags: as for dat_evd_kcreate()
+ * @policy: as for dat_evd_kcreate()
+ * @upcall: as for dat_evd_kcreate()
+ * @context: where upcalls run
+ * @placement: what @place is
+ * @place: a vector or a CPU
+ * @moderation_count: the device may hold an interrupt back until it has this many
+ *	completions,
+ * @moderation_usecs: or for this long. Give both or neither. They are cut down to the
+ *	device's limits, and ignored without %DAT_IA_CAP_MODERATION.
+ */
+struct dat_evd_attr {
+	DAT_UINT32 size;
+	DAT_COUNT min_qlen;
+	DAT_EVD_FLAGS flags;
+	DAT_UPCALL_POLICY policy;
+	DAT_UPCALL_OBJECT upcall;
+	enum dat_evd_context context;
+	enum dat_evd_placement placement;
+	DAT_UINT32 place;
+	u16 moderation_count;
+	u16 moderation_usecs;
+};
+
+/**
+ * dat_evd_kcreate_attr() - create an EVD on a given CPU, or with moderation
+ * @ia: the adapter
+ * @attr: the attributes
+ * @evd: returns the EVD
+ *
+ * Context: Process context. Sleeps.
+ * Return: As dat_evd_kcreate(), with any fault of @attr in argument 2. Also
+ * %DAT_MODEL_NOT_SUPPORTED if @attr sets a member that this provider lacks, or asks
+ * for a CPU with %DAT_EVD_CONTEXT_SOFTIRQ or %DAT_EVD_CONTEXT_POLLED.
+ */
+DAT_RETURN dat_evd_kcreate_attr(DAT_IA_HANDLE ia, const struct dat_evd_attr *attr,
+				DAT_EVD_HANDLE *evd);
+
+/**
  * dat_evd_poll() - run a polled EVD's upcalls in the caller
  * @evd: an EVD made with %DAT_EVD_CONTEXT_POLLED
  * @budget: most upcalls to make
@@ -559,6 +745,39 @@ DAT_RETURN dat_evd_poll(DAT_EVD_HANDLE evd, DAT_COUNT budget, DAT_COUNT *count);
  */
 DAT_RETURN dat_evd_dequeue_batch(DAT_EVD_HANDLE evd, DAT_EVENT *events,
 				 DAT_COUNT max_events, DAT_COUNT *count);
+
+/**
+ * dat_ep_connect_wait() - connect, and wait for the outcome
+ * @ep: as for dat_ep_common_connect()
+ * @address: the peer's address and port
+ * @timeout: microseconds for all attempts together
+ * @size: bytes of @data
+ * @data: private data
+ * @outcome: returns the event that ends the attempt, with the peer's private data;
+ *	zeros if no attempt began. May be NULL.
+ *
+ * That event does not go to the EVD; the end of an established connection does. So
+ * upcalls for the connection can come before this returns. If they need the peer's
+ * private data, enable them afterwards.
+ *
+ * It tries again by itself if the peer still knows an older connection, and keeps the
+ * posted receives for that. A failed attempt leaves @ep disconnected.
+ *
+ * Context: Process context. Sleeps, but a fatal signal ends the attempt.
+ * Return:
+ * * 0 - the connection is established.
+ * * -ECONNREFUSED - nobody listens, or the peer has rejected it.
+ * * -ETIMEDOUT
+ * * -EHOSTUNREACH - dat_event_errno() of @outcome says more.
+ * * -EADDRINUSE - the source port is taken.
+ * * -ENOMEM
+ * * -ENODEV - the device is gone.
+ * * -ECONNABORTED - another thread has disconnected or freed @ep, or it broke.
+ * * -EINTR
+ * * dat_to_errno() of any other refusal by dat_ep_common_connect().
+ */
+int dat_ep_connect_wait(DAT_EP_HANDLE ep, const struct sockaddr *address, DAT_TIMEOUT timeout,
+			DAT_COUNT size, const void *data, DAT_EVENT *outcome);
 
 /**
  * dat_ep_drain() - end an endpoint's work and wait for its upcalls
@@ -607,6 +826,27 @@ DAT_RETURN dat_ep_post_flush(DAT_EP_HANDLE ep);
 #define DAT_IB_DTO_RECV_IMMED		((DAT_DTOS)9)
 #define DAT_IB_DTO_FETCH_ADD		((DAT_DTOS)10)
 #define DAT_IB_DTO_CMP_SWAP		((DAT_DTOS)11)
+#define DAT_IB_DTO_SEND_IMMED		((DAT_DTOS)12)
+#define DAT_IB_DTO_RECV_MSG_IMMED	((DAT_DTOS)13)
+
+/**
+ * dat_ib_post_send_immed() - post a Send with a value beside the message
+ * @ep: the endpoint
+ * @num_segments: number of source segments
+ * @local_iov: the source segments
+ * @cookie: comes back in the %DAT_IB_DTO_SEND_IMMED event
+ * @immediate: value for the peer, in host byte order
+ * @flags: completion flags
+ *
+ * The peer's receive ends as %DAT_IB_DTO_RECV_MSG_IMMED; see dat_event_immediate().
+ *
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return: As dat_ep_post_send(); %DAT_MODEL_NOT_SUPPORTED without
+ * %DAT_IA_CAP_IMMEDIATE.
+ */
+DAT_RETURN dat_ib_post_send_immed(DAT_EP_HANDLE ep, DAT_COUNT num_segments,
+				  const DAT_LMR_TRIPLET *local_iov, DAT_DTO_COOKIE cookie,
+				  DAT_UINT32 immediate, DAT_COMPLETION_FLAGS flags);
 
 /**
  * dat_ib_post_rdma_write_immed() - post an RDMA Write that the peer is told of
@@ -739,7 +979,8 @@ static inline DAT_UINT32 dat_event_vendor_status(const DAT_EVENT *event)
 
 /**
  * dat_event_immediate() - the value that came with a message
- * @event: a completion with operation %DAT_IB_DTO_RECV_IMMED
+ * @event: a completion with operation %DAT_IB_DTO_RECV_IMMED or
+ *	%DAT_IB_DTO_RECV_MSG_IMMED
  *
  * Context: Any context, also upcalls and with interrupts off.
  * Return: The immediate data, in host byte order.
@@ -748,6 +989,15 @@ static inline DAT_UINT32 dat_event_immediate(const DAT_EVENT *event)
 {
 	return event->event_extension_data[3];
 }
+
+/**
+ * dat_event_name() - what an event says, in words for a log
+ * @event: any event
+ *
+ * Context: Any context, also upcalls and with interrupts off.
+ * Return: A constant phrase, such as "the connection broke". Never NULL.
+ */
+const char *dat_event_name(const DAT_EVENT *event);
 
 /**
  * dat_to_errno() - turn the result of a call into an errno

@@ -11,7 +11,7 @@ STANDARD_CALLS = 73
 
 def declared(headers):
     text = "".join(header.read_text() for header in headers)
-    return set(re.findall(r"^(?:DAT_RETURN|int) (dat_\w+)\(", text, re.MULTILINE))
+    return set(re.findall(r"^(?:DAT_RETURN |int |const char \*)(dat_\w+)\(", text, re.MULTILINE))
 
 
 def symbols(module, pattern):

@@ -94,7 +94,7 @@ static void covers_exactly(struct kunit *test)
 		sg_dma_address(&given[from.nents]) = cut->from[from.nents].address;
 		sg_dma_len(&given[from.nents]) = cut->from[from.nents].length;
 	}
-	kdapl_extent_cut(&extent, &from, cut->max_length, cut->max_pages);
+	kdapl_extent_cut(&extent, &from, cut->max_length, cut->max_pages, 0, 0);
 
 	for (i = 0; i < MAX_SEGMENTS && cut->extent[i].length; i++) {
 		KUNIT_EXPECT_EQ(test, sg_dma_address(&made[i]), cut->extent[i].address);

@@ -31,7 +31,8 @@ KDAPL_STATUS_NAMES
 #define kdapl_show_operation(op)						\
 	__print_symbolic(op, KDAPL_OPERATION_NAMES { 8, "RDMA_WRITE_IMMED" },	\
 			 { 9, "RECV_IMMED" }, { 10, "FETCH_ADD" }, { 11, "CMP_SWAP" }, \
-			 { 12, "REGISTER_SINK" })
+			 { 12, "SEND_IMMED" }, { 13, "RECV_MSG_IMMED" },	\
+			 { 15, "REGISTER_SINK" })
 
 TRACE_EVENT(kdapl_post,
 	    TP_PROTO(DAT_HANDLE handle, u64 id, u8 op, u32 length, u64 cookie),
@@ -79,7 +80,8 @@ TRACE_EVENT(kdapl_upcall,
 			   __entry->evd = (unsigned long)evd;
 			   __entry->number = event ? event->event_number : 0;),
 	    TP_printk("evd=%#lx event=%s func=%ps", __entry->evd,
-		      __print_symbolic(__entry->number, KDAPL_EVENT_NAMES { 0, "NOTIFY" }),
+		      __print_symbolic(__entry->number, KDAPL_EVENT_NAMES { 0, "NOTIFY" },
+				       { 0x20001, "EP_ROOM_EVENT" }),
 		      __entry->func)
 );
 
