@@ -119,8 +119,6 @@ static void debugfs_show_memory(struct seq_file *file, struct kdapl_memory *memo
 
 	if (memory->kind == KDAPL_LMR_RESERVED)
 		seq_puts(file, " state=reserved");
-	else if (memory->kind == KDAPL_LMR_POOLED)
-		seq_printf(file, " state=%s", kdapl_pool_key_is_idle(memory) ? "idle" : "exposed");
 	else
 		seq_printf(file, " state=%s length=%llu privileges=%#x",
 			   binding.privileges ? "bound" : "unbound", binding.length,
@@ -131,6 +129,7 @@ static void debugfs_show_details(struct seq_file *file, void *object, DAT_HANDLE
 {
 	const struct kdapl_srq *srq = object;
 	const struct kdapl_ia *ia = object;
+	const struct kdapl_pz *pz = object;
 	const struct kdapl_cr *cr = object;
 	const struct kdapl_sp *sp = object;
 
@@ -156,6 +155,7 @@ static void debugfs_show_details(struct seq_file *file, void *object, DAT_HANDLE
 		seq_printf(file, " peer=%pISpc", &cr->remote);
 		break;
 	case DAT_HANDLE_TYPE_PZ:
+		seq_printf(file, " keys=%u", pz->pool_size);
 		break;
 	default:
 		seq_printf(file, " state=%s qualifier=%llu port=%u",

@@ -33,8 +33,10 @@ u32 kdapl_mr_page_size(const struct ib_device *device)
 
 static void hca_choose_large_pages(struct kdapl_hca *hca)
 {
-	u32 sizes = hca->quirks & KDAPL_ANY_LARGE_PAGES ? ~0U : hca->device->attrs.page_size_cap;
+	u32 sizes = hca->device->attrs.page_size_cap;
 
+	if (hca->quirks & KDAPL_ANY_LARGE_PAGES && sizes == PAGE_SIZE)
+		sizes = ~0U;
 	sizes &= hca->quirks & KDAPL_NO_LARGE_PAGES ? 0 : GENMASK(ilog2(SZ_1G), PAGE_SHIFT + 1);
 	hca->large_page_sizes = sizes;
 	hca->atomic_page_sizes = sizes;

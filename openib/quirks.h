@@ -66,7 +66,10 @@ enum kdapl_quirk {
 	KDAPL_SHORT_PAGE_LISTS		= BIT(22),
 	/* siw_recv_mpa_rr() fails a connect with -EINVAL if data is close behind the reply. */
 	KDAPL_FAILS_EAGER_REPLY		= BIT(23),
-	/* erdma_push_one_sqe() and pvrdma's set_reg_seg() ignore the page size of an MR. */
+	/*
+	 * erdma_push_one_sqe() and pvrdma's set_reg_seg() ignore the page size of an MR, and
+	 * irdma_alloc_mr() gives the firmware a length that counts small pages.
+	 */
 	KDAPL_NO_LARGE_PAGES		= BIT(24),
 	/* siw_map_mr_sg() takes segments of any length, though siw offers one page size. */
 	KDAPL_ANY_LARGE_PAGES		= BIT(25),

@@ -378,8 +378,6 @@ static DAT_RETURN ep_check_change(struct kdapl_ep *ep, const struct kdapl_ep_con
 	/* Flushes of the last connection are still with the worker. */
 	if (kdapl_queue_outstanding(&ep->requests) || READ_ONCE(ep->receives.nr_to_flush))
 		return BAD_STATE(EP_NOTREADY);
-	if (!list_empty(&ep->requests.exposed))
-		return BAD_STATE(LMR_IN_USE);
 	if (!kdapl_queue_outstanding(&ep->receives) || config->pz != ep->config.pz)
 		return DAT_SUCCESS;
 	if (config->attr.recv_completion_flags != ep->config.attr.recv_completion_flags)

@@ -6,6 +6,7 @@
 #include "dapl/ep/attr.h"
 #include "dapl/ep/state.h"
 #include "dapl/queue/complete.h"
+#include "dapl/queue/room.h"
 
 #define UNCONNECTED	DAT_EP_STATE_UNCONNECTED
 #define RESERVED	DAT_EP_STATE_RESERVED
@@ -88,6 +89,7 @@ DAT_RETURN kdapl_ep_set_state(struct kdapl_ep *ep, DAT_EP_STATE state)
 	if (state == DISCONNECTED) {
 		kdapl_queue_flush(&ep->requests);
 		kdapl_queue_flush(&ep->receives);
+		kdapl_room_recheck(&ep->requests, true);
 	}
 	return DAT_SUCCESS;
 }

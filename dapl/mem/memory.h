@@ -145,11 +145,6 @@ static inline void kdapl_pool_settle(struct kdapl_memory *memory)
 	}
 }
 
-static inline bool kdapl_pool_key_is_idle(const struct kdapl_memory *memory)
-{
-	return memory->pooled.chunk && !test_bit(memory->pooled.index, &memory->pooled.chunk->busy);
-}
-
 /* What a region really allows when the consumer has asked for @privileges */
 static inline DAT_MEM_PRIV_FLAGS kdapl_privileges_granted(DAT_MEM_PRIV_FLAGS privileges)
 {

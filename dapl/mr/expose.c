@@ -8,7 +8,7 @@
 #include "dapl/mr/post_key.h"
 #include "dapl/queue/room.h"
 
-#define REVOKE_FLAGS	(KDAPL_REQUEST_FLAGS & ~KDAPL_FENCE)
+#define REVOKE_FLAGS	(KDAPL_QUIET | DAT_COMPLETION_DEFER_FLAG)
 #define HIDDEN_FLAGS	(KDAPL_HIDDEN | KDAPL_SUPPRESS)
 
 struct expose_request {
@@ -212,7 +212,6 @@ static DAT_RETURN revoke_add(struct kdapl_queue *queue, struct dat_exposure *exp
 
 	queue->limit += exposure->keys;
 	last = revoke_add_wqes(queue, exposure, cookie);
-	/* Signalled even if it is suppressed, since the pool waits for it */
 	if (last)
 		last->event.entry.flags = (u8)flags | KDAPL_SIGNALLED;
 	*posted = !!last;
@@ -238,7 +237,7 @@ DAT_RETURN dat_ep_revoke(DAT_EP_HANDLE handle, struct dat_exposure *exposure, DA
 		      revoke_add(queue, exposure, cookie.as_64, dto_flags, posted);
 		kdapl_queue_end_post(queue, ret, dto_flags, flags);
 	} while (kdapl_queue_try_again(queue, ret, &last_try));
-	kdapl_room_recheck(queue);
+	kdapl_room_recheck(queue, false);
 	return kdapl_result(ret);
 }
 EXPORT_SYMBOL_GPL(dat_ep_revoke);

@@ -315,8 +315,7 @@ void kdapl_queue_sync_oldest(struct kdapl_queue *queue)
 	kdapl_evd_unlock(evd, flags);
 	kdapl_queue_set_slow_flags(queue, 0, KDAPL_SLOW_SYNC);
 	kdapl_fence_release(queue);
-	scoped_guard(rcu)
-		kdapl_room_recheck(queue);
+	kdapl_room_recheck(queue, false);
 }
 
 /* From the EP's worker. The oldest WQE waits in fence.c, and has nothing to do. */

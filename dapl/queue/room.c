@@ -8,42 +8,25 @@
 
 static bool room_fits(const struct kdapl_queue *queue, u32 slots)
 {
-	return queue->flushing ||
-	       (u64)kdapl_queue_outstanding(queue) + queue->reserved + slots <= queue->limit;
+	return (u64)kdapl_queue_outstanding(queue) + queue->reserved + slots <= queue->limit;
 }
 
-/* Whether an event that the ring had no room for still occupies one of the next @slots */
+/* Whether an event that the ring had no room for still occupies one of @slots more slots */
 static bool room_is_backlogged(const struct kdapl_queue *queue, u32 slots)
 {
-	if (likely(!data_race(kdapl_ring_has_backlog(&queue->attr.evd->ring))) || queue->flushing)
+	if (likely(!data_race(kdapl_ring_has_backlog(&queue->attr.evd->ring))))
 		return false;
+	/* Other reservations and revocations may come first. */
+	slots += queue->reserved + queue->attr.depth - queue->limit;
 	while (slots--)
 		if (kdapl_event_waiting(&kdapl_queue_wqe(queue, queue->head + slots)->event))
 			return true;
 	return false;
 }
 
-/*
- * After anything that may have made room. The event queues behind any backlog, so the WQEs of
- * that are free by the time it is delivered.
- */
-void kdapl_room_serve(struct kdapl_queue *queue)
+/* The event queues behind any backlog, whose WQEs are thus free by the time it is delivered. */
+static void room_announce(struct kdapl_queue *queue)
 {
-	lockdep_assert_held(&queue->attr.evd->lock);
-	lockdep_assert_held(&queue->lock);
-
-	if (!queue->wanted || queue->post_error)
-		return;
-	if (!room_fits(queue, queue->wanted)) {
-		queue->slow_flags |= KDAPL_SLOW_ROOM;
-		if (queue->qp)
-			kdapl_queue_submit(queue);
-		/* No completion is due for these. */
-		if (queue->unsignalled &&
-		    (u64)queue->unsignalled + queue->reserved + queue->wanted > queue->limit)
-			kdapl_queue_post_drain(queue);
-		return;
-	}
 	WRITE_ONCE(queue->wanted, 0);
 	queue->slow_flags &= ~KDAPL_SLOW_ROOM;
 	if (kdapl_event_waiting(&queue->room_event))
@@ -52,17 +35,44 @@ void kdapl_room_serve(struct kdapl_queue *queue)
 	kdapl_evd_add(queue->attr.evd, &queue->room_event, true);
 }
 
-/* Under RCU and without locks, after a change under queue->lock */
-void kdapl_room_recheck(struct kdapl_queue *queue)
+/* After anything that may have made room */
+void kdapl_room_serve(struct kdapl_queue *queue)
 {
-	struct kdapl_evd *evd = READ_ONCE(queue->attr.evd);
+	lockdep_assert_held(&queue->attr.evd->lock);
+	lockdep_assert_held(&queue->lock);
+
+	if (!queue->wanted || queue->post_error)
+		return;
+	if (room_fits(queue, queue->wanted)) {
+		room_announce(queue);
+		return;
+	}
+	queue->slow_flags |= KDAPL_SLOW_ROOM;
+	if (queue->qp)
+		kdapl_queue_submit(queue);
+	/* No completion is due for these. */
+	if (queue->unsignalled &&
+	    (u64)queue->unsignalled + queue->reserved + queue->wanted > queue->limit)
+		kdapl_queue_post_drain(queue);
+}
+
+/* After a change under queue->lock. With @ended, the connection has, which wakes any waiter. */
+void kdapl_room_recheck(struct kdapl_queue *queue, bool ended)
+{
+	struct kdapl_evd *evd;
 	unsigned long flags;
 
-	if (likely(!READ_ONCE(queue->wanted)) || !evd)
+	if (likely(!READ_ONCE(queue->wanted)))
+		return;
+	guard(rcu)();
+	evd = READ_ONCE(queue->attr.evd);
+	if (!evd)
 		return;
 	kdapl_evd_lock(evd, flags);
 	spin_lock(&queue->lock);
-	if (queue->attr.evd == evd)
+	if (ended && queue->wanted && !queue->post_error)
+		room_announce(queue);
+	else if (queue->attr.evd == evd)
 		kdapl_room_serve(queue);
 	spin_unlock(&queue->lock);
 	kdapl_evd_unlock(evd, flags);
@@ -72,8 +82,7 @@ static DAT_RETURN room_try_reserve(struct kdapl_queue *queue, u32 slots)
 {
 	if (slots - 1 >= queue->attr.depth)
 		return BAD_ARG(2);
-	if (unlikely(!room_fits(queue, slots) ||
-		     room_is_backlogged(queue, queue->reserved + slots))) {
+	if (unlikely(!room_fits(queue, slots) || room_is_backlogged(queue, slots))) {
 		WRITE_ONCE(queue->wanted, min_not_zero(queue->wanted, slots));
 		return FAILURE(QUEUE_FULL);
 	}
@@ -81,7 +90,6 @@ static DAT_RETURN room_try_reserve(struct kdapl_queue *queue, u32 slots)
 	return DAT_SUCCESS;
 }
 
-/* Under RCU, as is the next function */
 DAT_RETURN kdapl_room_reserve(struct kdapl_queue *queue, u32 slots)
 {
 	unsigned long flags;
@@ -91,7 +99,7 @@ DAT_RETURN kdapl_room_reserve(struct kdapl_queue *queue, u32 slots)
 	ret = queue->post_error ?: room_try_reserve(queue, slots);
 	spin_unlock_irqrestore(&queue->lock, flags);
 	if (unlikely(ret))
-		kdapl_room_recheck(queue);
+		kdapl_room_recheck(queue, false);
 	return ret;
 }
 
@@ -105,6 +113,6 @@ DAT_RETURN kdapl_room_unreserve(struct kdapl_queue *queue, u32 slots)
 	if (likely(held))
 		queue->reserved -= slots;
 	spin_unlock_irqrestore(&queue->lock, flags);
-	kdapl_room_recheck(queue);
+	kdapl_room_recheck(queue, false);
 	return held ? DAT_SUCCESS : BAD_ARG(2);
 }

@@ -7,6 +7,6 @@
 DAT_RETURN kdapl_room_reserve(struct kdapl_queue *queue, u32 slots);
 DAT_RETURN kdapl_room_unreserve(struct kdapl_queue *queue, u32 slots);
 void kdapl_room_serve(struct kdapl_queue *queue);
-void kdapl_room_recheck(struct kdapl_queue *queue);
+void kdapl_room_recheck(struct kdapl_queue *queue, bool ended);
 
 #endif

@@ -477,13 +477,14 @@ DAT_RETURN dat_ep_expose(DAT_EP_HANDLE ep, const struct dat_mapping *mapping,
  * @ep: the endpoint of dat_ep_expose()
  * @exposure: the keys, if it has any
  * @cookie: comes back in the %DAT_DTO_LMR_INVALIDATE event
- * @flags: completion flags, but not the fence
+ * @flags: completion flags, but neither suppression nor the fence
  * @posted: returns whether there will be that event. There is none if no key is
  *	left to revoke, as when the peer's Send has invalidated it.
  *
  * The memory is out of the peer's reach, and may be unmapped, once the event has
  * come, even as a flush; or at once if there is none. So this works on a
- * disconnected endpoint too. dat_ep_free() revokes all that is left.
+ * disconnected endpoint too, and dat_ep_reset() gives %DAT_INVALID_STATE_LMR_IN_USE
+ * until it is done. dat_ep_free() revokes all that is left.
  *
  * Context: Any context, also upcalls and with interrupts off.
  * Return:

@@ -35,6 +35,34 @@ static void write_with_immediate(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, fx_filled(sink->data, 100, 1));
 }
 
+static void send_with_immediate(struct kunit *test)
+{
+	struct fx_buf *source = fx_buf(test, 100, FX_LOCAL), *sink = fx_buf(test, 200, FX_LOCAL);
+	DAT_LMR_TRIPLET local = fx_local(source, 0, 100);
+	struct fx_pair *pair = fx_pair(test, NULL);
+	const DAT_DTO_COMPLETION_EVENT_DATA *dto;
+	int segments;
+
+	if (lacks(test, DAT_IA_CAP_IMMEDIATE)) {
+		EXPECT_RET(test, dat_ib_post_send_immed(pair->client.ep, 1, &local, fx_cookie(2), 1,
+							0), FAILS(MODEL_NOT_SUPPORTED));
+		return;
+	}
+	fx_fill(source->data, 100, 1);
+	for (segments = 0; segments < 2; segments++) {
+		ASSERT_OK(test, fx_recv(pair->server.ep, fx_local(sink, 0, 200), 1));
+		ASSERT_OK(test, dat_ib_post_send_immed(pair->client.ep, segments, &local,
+						       fx_cookie(2), 0x01020384 + segments, 0));
+		dto = fx_wait_ok(test, pair->client.request_evd, 2);
+		KUNIT_EXPECT_EQ(test, dto->operation, DAT_IB_DTO_SEND_IMMED);
+		dto = fx_wait_ok(test, pair->server.recv_evd, 1);
+		KUNIT_EXPECT_EQ(test, dto->operation, DAT_IB_DTO_RECV_MSG_IMMED);
+		KUNIT_EXPECT_EQ(test, dto->transfered_length, 100 * segments);
+		KUNIT_EXPECT_EQ(test, dat_event_immediate(&fx(test)->event), 0x01020384 + segments);
+	}
+	KUNIT_EXPECT_TRUE(test, fx_filled(sink->data, 100, 1));
+}
+
 static DAT_RETURN add(DAT_EP_HANDLE ep, const DAT_LMR_TRIPLET *result,
 		      const DAT_RMR_TRIPLET *remote, DAT_COMPLETION_FLAGS flags)
 {
@@ -142,6 +170,7 @@ static void atomics_need_a_slot_and_a_depth(struct kunit *test)
 
 static struct kunit_case infiniband_cases[] = {
 	KUNIT_CASE(write_with_immediate),
+	KUNIT_CASE(send_with_immediate),
 	KUNIT_CASE(atomics_return_the_old_value),
 	KUNIT_CASE(atomics_check_arguments),
 	KUNIT_CASE(atomics_need_a_slot_and_a_depth),

@@ -42,6 +42,11 @@ static DAT_RETURN post_write_immed(struct post p)
 	return dat_ib_post_rdma_write_immed(p.ep, p.count, p.iov, cookie, p.remote, 1, p.flags);
 }
 
+static DAT_RETURN post_send_immed(struct post p)
+{
+	return dat_ib_post_send_immed(p.ep, p.count, p.iov, cookie, 1, p.flags);
+}
+
 static DAT_RETURN post_read(struct post p)
 {
 	return dat_ep_post_rdma_read(p.ep, p.count, p.iov, cookie, p.remote, p.flags);
@@ -59,6 +64,7 @@ static const struct kind {
 	{ "recv", post_recv, RECEIVE | SINK, BAD_ARG(5) },
 	{ "send", post_send, MESSAGE, BAD_ARG(5) },
 	{ "send_with_invalidate", post_send_with_invalidate, MESSAGE, BAD_ARG(5) },
+	{ "send_immed", post_send_immed, MESSAGE, BAD_ARG(6), DAT_IA_CAP_IMMEDIATE },
 	{ "write", post_write, RDMA, BAD_ARG(6) },
 	{ "write_immed", post_write_immed, RDMA | MESSAGE, BAD_ARG(7), DAT_IA_CAP_IMMEDIATE },
 	{ "read", post_read, RDMA | SINK, BAD_ARG(6) },

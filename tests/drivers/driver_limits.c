@@ -24,6 +24,79 @@ static void key_uses_the_devices_page_size(struct kunit *test)
 	expect_largest_key_works(test);
 }
 
+/* Its 4 MiB are more than a key of small pages covers. */
+static void erdma_gets_no_large_pages(struct kunit *test)
+{
+	DAT_REGION_DESCRIPTION region;
+	DAT_LMR_HANDLE lmr;
+
+	imitate_driver(test, "erdma");
+	if (fx(test)->ia_attr.max_lmr_block_size >= SZ_4M)
+		kunit_skip(test, "the kernel's pages are large enough");
+	region.for_va = fx_pages(test, SZ_4M / PAGE_SIZE);
+	EXPECT_RET(test, dat_lmr_kcreate(fx(test)->ia, DAT_MEM_TYPE_VIRTUAL, region, SZ_4M,
+					 fx(test)->pz, FX_REMOTE, DAT_VA_TYPE_VA, 0, &lmr, NULL,
+					 NULL, NULL, NULL), FAILS(LENGTH_ERROR));
+}
+
+static void mlx5_gets_the_moderation_that_it_can_do(struct kunit *test)
+{
+	const struct dat_evd_attr attr = {
+		.size = sizeof(attr), .min_qlen = 8, .flags = DAT_EVD_DTO_FLAG,
+		.policy = DAT_UPCALL_DISABLE, .moderation_count = 16, .moderation_usecs = U16_MAX,
+	};
+	struct fx_end client = {};
+
+	imitate_driver(test, "mlx5");
+	KUNIT_EXPECT_TRUE(test, fx(test)->limits.capabilities & DAT_IA_CAP_MODERATION);
+	ASSERT_OK(test, dat_evd_kcreate_attr(fx(test)->ia, &attr, &client.recv_evd));
+	fx_end_init(test, &client, NULL);
+	fx_connect(test, &client, fx_end(test, NULL));
+	KUNIT_EXPECT_EQ(test, strict_moderation(), 16 << 16 | 4095);
+}
+
+static void one_key_spans_gaps(struct kunit *test)
+{
+	struct dat_exposure exposure = {};
+	struct dat_mapping *mapping;
+	struct scatterlist *sgl;
+	DAT_RMR_TRIPLET window;
+	struct fx_buf *source;
+	struct fx_pair *pair;
+	DAT_COUNT count = 1;
+	DAT_BOOLEAN posted;
+	u8 *data;
+	int i;
+
+	imitate(test, "gaps", "");
+	KUNIT_EXPECT_TRUE(test, fx(test)->limits.capabilities & DAT_IA_CAP_KEY_GAPS);
+	data = fx_pages(test, 1);
+	sgl = fx_alloc(test, 3 * sizeof(*sgl));
+	mapping = fx_alloc(test, sizeof(*mapping));
+	sg_init_table(sgl, 3);
+	for (i = 0; i < 3; i++)
+		sg_set_buf(&sgl[i], data + 7 + 200 * i, 100);
+	ASSERT_OK(test, dat_ia_map_sg(fx(test)->ia, sgl, 3, DMA_FROM_DEVICE, mapping));
+	pair = fx_pair(test, NULL);
+	ASSERT_OK(test, dat_pz_add_keys(fx(test)->pz, 1, 3));
+	ASSERT_OK(test, dat_ep_expose(pair->client.ep, mapping, &window, &count, &exposure));
+	KUNIT_ASSERT_EQ(test, window.segment_length, 300);
+	fx_exchange(test, &pair->client, &pair->server);
+
+	source = fx_buf(test, 300, FX_LOCAL);
+	fx_fill(source->data, 300, 1);
+	ASSERT_OK(test, fx_write(pair->server.ep, fx_local(source, 0, 300), window, 1));
+	fx_wait_ok(test, pair->server.request_evd, 1);
+	fx_exchange(test, &pair->server, &pair->client);
+	ASSERT_OK(test, dat_ep_revoke(pair->client.ep, &exposure, fx_cookie(2), 0, &posted));
+	fx_wait_ok(test, pair->client.request_evd, 2);
+	ASSERT_OK(test, dat_ia_unmap(fx(test)->ia, mapping));
+	for (i = 0; i < 3; i++) {
+		KUNIT_EXPECT_EQ(test, memcmp(data + 7 + 200 * i, source->data + 100 * i, 100), 0);
+		KUNIT_EXPECT_TRUE(test, fx_zeroed(data + 107 + 200 * i, 100));
+	}
+}
+
 static void vmw_pvrdma_offers_less_than_it_says(struct kunit *test)
 {
 	imitate_driver(test, "vmw_pvrdma");
@@ -111,6 +184,9 @@ static void quirks_are_named_as_people_type(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(key_uses_the_devices_page_size),
+	KUNIT_CASE(erdma_gets_no_large_pages),
+	KUNIT_CASE(mlx5_gets_the_moderation_that_it_can_do),
+	KUNIT_CASE(one_key_spans_gaps),
 	KUNIT_CASE(drivers_are_known_by_their_id),
 	KUNIT_CASE(vmw_pvrdma_offers_less_than_it_says),
 	KUNIT_CASE(mlx5_refuses_large_queues_at_once),

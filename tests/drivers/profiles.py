@@ -31,7 +31,7 @@ def cover(guest, profile, name="strict0"):
 def suites(guest, profile):
     bounces = "swiotlb" in guest.run("cat /proc/cmdline")
     assert run_kunit(guest, "kdapl_api_test", adapter=guest.adapter,
-                     oddities=layer.ODDITIES.get(profile, "none"))
+                     oddities=layer.ODDITIES.get(profile, "none") + ",small_pages" * bounces)
     if bounces:
         assert run_kunit(guest, "kdapl_bounce", adapter=guest.adapter)
     with step(f"{profile} was hard, and the provider broke none of its rules"):

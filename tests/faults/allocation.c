@@ -19,6 +19,8 @@ struct stage {
 	DAT_SRQ_HANDLE srq;
 	void *linear;
 	void *scattered;
+	void *large;
+	u32 key_size;
 	struct sockaddr *address;
 };
 
@@ -150,6 +152,29 @@ static DAT_RETURN lmr_allocate(struct stage *stage, DAT_HANDLE *made)
 	return dat_lmr_allocate(stage->ia, stage->pz, 8, DAT_LMR_SCOPE_PZ, made);
 }
 
+static DAT_RETURN lmr_with_windows(struct stage *stage, DAT_HANDLE *made)
+{
+	return dat_lmr_kcreate(stage->ia, DAT_MEM_TYPE_VIRTUAL,
+			       (DAT_REGION_DESCRIPTION) { .for_va = stage->large + 1 },
+			       stage->key_size, stage->pz, FX_LOCAL, DAT_VA_TYPE_VA,
+			       DAT_MEM_OPTIMIZE_DONT_CARE, made, NULL, NULL, NULL, NULL);
+}
+
+static DAT_RETURN pool(struct stage *stage, DAT_HANDLE *made)
+{
+	return dat_pz_add_keys(stage->pz, 2, 1);
+}
+
+static void ignore_change(void *data, enum dat_watch_change change, const char *adapter,
+			  const struct sockaddr *address)
+{
+}
+
+static DAT_RETURN watch(struct stage *stage, DAT_HANDLE *made)
+{
+	return dat_watch_create(&init_net, ignore_change, NULL, made);
+}
+
 static DAT_RETURN rmr(struct stage *stage, DAT_HANDLE *made)
 {
 	return dat_rmr_create(stage->pz, made);
@@ -179,6 +204,9 @@ static const struct creator creators[] = {
 	CREATOR(lmr_local, dat_lmr_free),
 	CREATOR(lmr_with_key, NULL),
 	CREATOR(lmr_allocate, dat_lmr_free),
+	CREATOR(lmr_with_windows, dat_lmr_free),
+	CREATOR(pool, NULL),
+	CREATOR(watch, dat_watch_free),
 	CREATOR(rmr, dat_rmr_free),
 	CREATOR(srq, dat_srq_free),
 };
@@ -200,11 +228,14 @@ static void each_create(struct kunit *test)
 		.linear = fx_alloc(test, REGION_SIZE),
 		.scattered = fx_vmalloc(test, REGION_SIZE),
 		.address = fx_address(test),
+		.key_size = fx(test)->ia_attr.max_lmr_block_size,
 	};
 	unsigned int n = 0, refusals = 0;
 	DAT_HANDLE made;
 	DAT_RETURN ret;
 
+	if (creator->create == lmr_with_windows)
+		stage.large = fx_vmalloc(test, stage.key_size + 1);
 	ASSERT_OK(test, ep(&stage, &stage.ep));
 	ASSERT_OK(test, srq(&stage, &stage.srq));
 	do {

@@ -30,3 +30,18 @@ def silence(*guests: Guest) -> Iterator[None]:
     yield
     for guest in guests:
         guest.run(netem(guest, "change", 0))
+
+
+def move_to_namespace(guest: Guest, name: str) -> None:
+    """Gives a new network namespace the guest's interface, addresses and adapter."""
+    guest.run(f"""
+        rdma link delete {guest.adapter}
+        ip netns add {name}
+        ip link set {guest.netdev} netns {name}
+        ip -n {name} -batch - <<<'address add {guest.address}/24 dev {guest.netdev}
+            address add {guest.address6}/64 dev {guest.netdev} nodad
+            link set lo up
+            link set {guest.netdev} up'
+        ip netns exec {name} rdma link add {guest.adapter} type {guest.device} \\
+            netdev {guest.netdev}
+    """)

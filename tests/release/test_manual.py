@@ -15,7 +15,7 @@ def pages(folder):
         assert made.returncode == 0, made.stderr
     with step("every call has an HTML page and a man page, with its context and returns"):
         headers = "".join(header.read_text() for header in ROOT.glob("include/dat2/*.h"))
-        calls = re.findall(r"^\w[\w ]* (dat_\w+)\(", headers, re.MULTILINE)
+        calls = re.findall(r"^\w[\w ]* \*?(dat_\w+)\(", headers, re.MULTILINE)
         assert len(calls) > 73
         for call in calls:
             assert (folder / f"html/api/{call}.html").exists(), call
@@ -66,7 +66,8 @@ def ramdisk(guest):
     guest.insmod("ramdisk_server")
     assert run_kunit(guest, "kdapl_ramdisk", adapter=guest.adapter)
     with step("its clients have left no EP behind"):
-        assert "\nSRQ " in guest.run("cat /sys/kernel/debug/kdapl/objects")
+        objects = guest.run("cat /sys/kernel/debug/kdapl/objects")
+        assert ("\nSRQ " in objects) == (guest.device == "rxe"), objects
         guest.run("while grep -q '^EP ' /sys/kernel/debug/kdapl/objects; do sleep 0.1; done",
                   timeout=20)
     guest.run("rmmod ramdisk_server")

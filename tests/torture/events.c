@@ -20,10 +20,13 @@ static void book(struct actor *actor, struct evd *evd, const DAT_EVENT *event, b
 	const DAT_EVENT_DATA *data = &event->event_data;
 	unsigned long bit;
 
-	switch (event->event_number) {
+	switch ((u32)event->event_number) {
 	case DAT_DTO_COMPLETION_EVENT:
 	case DAT_RMR_BIND_COMPLETION_EVENT:
 		ledger_post_ended(actor, event, upcalled);
+		break;
+	case DAT_EP_ROOM_EVENT:
+		link_has_room(data->dto_completion_event_data.ep_handle);
 		break;
 	case DAT_CONNECTION_REQUEST_EVENT:
 		link_requested(actor, data->cr_arrival_event_data.cr_handle);
@@ -135,16 +138,23 @@ static DAT_COUNT any_length(struct actor *actor, struct evd *evd)
 
 bool evd_create(struct actor *actor, struct evd *evd)
 {
-	DAT_UPCALL_OBJECT object = { evd, on_upcall };
-	DAT_EVD_FLAGS flags = DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG | DAT_EVD_RMR_BIND_FLAG |
-			      DAT_EVD_SOFTWARE_FLAG;
+	struct dat_evd_attr attr = {
+		.size = sizeof(attr),
+		.min_qlen = any_length(actor, evd),
+		.flags = evd == world.evds ? DAT_EVD_CR_FLAG : DAT_EVD_DTO_FLAG |
+			 DAT_EVD_CONNECTION_FLAG | DAT_EVD_RMR_BIND_FLAG | DAT_EVD_SOFTWARE_FLAG,
+		.policy = any_policy(actor),
+		.upcall = { evd, on_upcall },
+		.context = roll(actor, DAT_EVD_CONTEXT_POLLED + 1),
+		.place = roll(actor, nr_cpu_ids),
+	};
 	DAT_EVD_HANDLE handle;
 
+	if (attr.context == DAT_EVD_CONTEXT_PROCESS && one_in(actor, 2))
+		attr.placement = DAT_EVD_ON_CPU;
 	actor_init(&evd->actor, actor, UPCALLS);
-	WRITE_ONCE(evd->context, roll(actor, DAT_EVD_CONTEXT_POLLED + 1));
-	if (!CREATE(dat_evd_kcreate_ex(world.ia, any_length(actor, evd), any_policy(actor), &object,
-				       evd == world.evds ? DAT_EVD_CR_FLAG : flags, evd->context,
-				       DAT_COMP_VECTOR_ANY, &handle)))
+	WRITE_ONCE(evd->context, attr.context);
+	if (!CREATE(dat_evd_kcreate_attr(world.ia, &attr, &handle)))
 		return false;
 	WRITE_ONCE(evd->freed, false);
 	ref_set(&evd->ref, handle);

@@ -74,8 +74,9 @@ static DAT_HANDLE named_by(const DAT_EVENT *event)
 {
 	const DAT_EVENT_DATA *data = &event->event_data;
 
-	switch (event->event_number) {
+	switch ((u32)event->event_number) {
 	case DAT_DTO_COMPLETION_EVENT:
+	case DAT_EP_ROOM_EVENT:
 		return data->dto_completion_event_data.ep_handle;
 	case DAT_RMR_BIND_COMPLETION_EVENT:
 		return data->rmr_completion_event_data.rmr_handle;
@@ -94,7 +95,7 @@ static bool is_freed(DAT_HANDLE handle)
 {
 	DAT_CONTEXT context;
 
-	return 0 && handle && dat_get_consumer_context(handle, &context);
+	return handle && dat_get_consumer_context(handle, &context);
 }
 
 /* An upcall's last act, since a free that began meanwhile must still be waiting */

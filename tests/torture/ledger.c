@@ -28,6 +28,7 @@ static const DAT_DTOS operations[] = {
 	[OP_BIND] = DAT_DTO_BIND_MW,
 	[OP_FMR] = DAT_DTO_LMR_FMR,
 	[OP_INVALIDATE] = DAT_DTO_LMR_INVALIDATE,
+	[OP_REVOKE] = DAT_DTO_LMR_INVALIDATE,
 };
 
 /* The bytes of the pool that a transfer moves. Most are few. */
@@ -182,6 +183,12 @@ void ledger_post_ended(struct actor *actor, const DAT_EVENT *event, bool upcalle
 		fail("cookie %llx belongs to no accepted post", cookie.context.as_64);
 		return;
 	}
+	/* A message's immediate data is its length. */
+	if (dto.operation == DAT_IB_DTO_RECV_MSG_IMMED &&
+	    dat_event_immediate(event) == dto.transfered_length)
+		dto.operation = DAT_DTO_RECEIVE;
+	else if (dto.operation == DAT_IB_DTO_SEND_IMMED)
+		dto.operation = DAT_DTO_SEND;
 	if (cookie.shared) {
 		srq_received(actor, &dto, upcalled);
 		return;
@@ -234,5 +241,6 @@ bool ledger_is_settled(struct end *end)
 	for (i = queue->head; i != queue->tail; i++)
 		if (!queue->posts[i % RING].ended && !queue->posts[i % RING].suppressed)
 			return false;
-	return end->ledger.established && end->ledger.messages == end->peer->ledger.sends;
+	return end->ledger.established && !end->ledger.awaits_room &&
+	       end->ledger.messages == end->peer->ledger.sends;
 }

@@ -74,6 +74,18 @@ void link_changed(const DAT_EVENT *event, bool upcalled)
 	spin_unlock_irqrestore(&end->link->lock, flags);
 }
 
+void link_has_room(DAT_EP_HANDLE ep)
+{
+	unsigned long flags;
+	struct end *end = link_lock_end(ep, &flags);
+
+	if (!end)
+		return;
+	end->ledger.awaits_room = false;
+	tally(TALLY_ROOM_EVENTS);
+	spin_unlock_irqrestore(&end->link->lock, flags);
+}
+
 static bool accept(struct actor *actor, struct link *link, u32 epoch, DAT_CR_HANDLE cr)
 {
 	struct end *server = &link->ends[SERVER];
@@ -274,6 +286,8 @@ static bool build_end(struct actor *actor, struct end *end)
 	end->freed = false;
 	end->uses_lists = one_in(actor, 3) &&
 			  CREATE(dat_ep_prepare_rdma_sg(ep, &largest_list, RING, NULL));
+	end->uses_keys = !end->uses_lists && one_in(actor, 3);
+	end->exposure = (struct dat_exposure) {};
 	ref_set(&end->ep, ep);
 	return CREATE(dat_rmr_create(world.pz, &end->rmr)) &&
 	       CREATE(dat_lmr_allocate(world.ia, world.pz, POOL_PAGES, DAT_LMR_SCOPE_PZ,
@@ -432,6 +446,7 @@ static bool is_due(struct actor *actor, struct link *link)
 static bool reset(struct actor *actor, struct link *link)
 {
 	return link->state == LINK_OPEN && !one_in(actor, 4) && link_reckon(actor, link) &&
+	       !link->ends[CLIENT].exposure.keys && !link->ends[SERVER].exposure.keys &&
 	       !one_in(actor, 8) && MUST(dat_ep_reset(link->ends[CLIENT].ep.handle)) &&
 	       MUST(dat_ep_reset(link->ends[SERVER].ep.handle));
 }
@@ -440,6 +455,39 @@ static bool rebuild(struct actor *actor, struct link *link)
 {
 	link_dismantle(actor, link);
 	return !link->sinks && build(actor, link);
+}
+
+/* The timeout is short, since the other threads may have stopped serving requests. */
+static void connect_and_wait(struct link *link)
+{
+	struct greeting greeting = { link - world.links, link->epoch };
+	struct end *client = &link->ends[CLIENT];
+	struct sockaddr_in server = world.address;
+	DAT_EVENT outcome;
+	bool taken;
+	int err;
+
+	spin_lock_irq(&link->lock);
+	taken = client->ledger.started;
+	client->ledger.started = true;
+	link->disturbed |= !taken;
+	spin_unlock_irq(&link->lock);
+	if (taken)
+		return;
+
+	server.sin_port = htons(link->qual);
+	err = dat_ep_connect_wait(client->ep.handle, (struct sockaddr *)&server,
+				  200 * USEC_PER_MSEC, sizeof(greeting), &greeting, &outcome);
+	if (!err != (outcome.event_number == DAT_CONNECTION_EVENT_ESTABLISHED))
+		fail("a connect gave %d with event %#x", err, outcome.event_number);
+	if (outcome.event_number) {
+		link_changed(&outcome, false);
+		tally(TALLY_AWAITED_CONNECTS);
+		return;
+	}
+	spin_lock_irq(&link->lock);
+	client->ledger.started = false;
+	spin_unlock_irq(&link->lock);
 }
 
 /* For threads: renews a link whose connection is over. Returns whether it did. */
@@ -452,6 +500,8 @@ bool link_tend(struct actor *actor, struct link *link)
 	renewed = is_due(actor, link) && (reset(actor, link) || rebuild(actor, link));
 	if (renewed)
 		reopen(actor, link);
+	if (renewed && one_in(actor, 16))
+		connect_and_wait(link);
 	clear_bit_unlock(0, &link->renewing);
 	return renewed;
 }

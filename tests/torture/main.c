@@ -108,6 +108,8 @@ static bool take_turn(struct actor *actor)
 		evd_meddle(actor, evd);
 	if (one_in(actor, 32))
 		async_meddle(actor);
+	if (one_in(actor, 512))
+		follow_meddle(actor);
 	return evd_serve(actor, evd) + link_tend(actor, link) + link_act(actor, link);
 }
 
@@ -252,6 +254,10 @@ static void report(const char *verdict)
 		[TALLY_RESIZES] = "resizes",
 		[TALLY_POLICIES] = "policies",
 		[TALLY_WATERMARKS] = "watermarks",
+		[TALLY_EXPOSURES] = "exposures",
+		[TALLY_ROOM_EVENTS] = "room_events",
+		[TALLY_AWAITED_CONNECTS] = "awaited_connects",
+		[TALLY_FOLLOWERS] = "followers",
 		[TALLY_CLOSES] = "closes",
 		[TALLY_LOST_PACKETS] = "lost_packets",
 		[TALLY_LOST_ALLOCATIONS] = "lost_allocations",
@@ -286,6 +292,7 @@ static int __init torture_init(void)
 			next_report = jiffies + 20 * HZ;
 		}
 	}
+	follow_stop();
 	report(has_failed() ? "gave up" : "passed");
 	return has_failed() ? -EIO : 0;
 }

@@ -47,7 +47,9 @@ static bool may_refuse(struct end *end, struct queue *queue, enum op op, DAT_RET
 		return true;
 	/* The model does not follow when a key is ready for its next use. */
 	if (is(ret, DAT_INSUFFICIENT_RESOURCES))
-		return op >= OP_BIND || slots_in_use(queue) >= depth;
+		return op >= OP_BIND ||
+		       (op == OP_RECEIVE || !end->uses_keys ? slots_in_use(queue) >= depth :
+							      end->link->disturbed);
 	return is(ret, DAT_INVALID_STATE) && op != OP_RECEIVE &&
 	       (op >= OP_FMR || end->link->disturbed);
 }
@@ -56,7 +58,7 @@ static bool enter(struct end *end, struct queue *queue, struct post post, DAT_RE
 {
 	static const char * const names[] = {
 		"a receive", "a Send", "a Write", "a Read", "a bad Read", "a bind",
-		"a registration", "an invalidation",
+		"a registration", "an invalidation", "a revocation",
 	};
 
 	if (ret) {
@@ -90,10 +92,18 @@ static DAT_RETURN send(struct actor *actor, struct end *end, DAT_CONTEXT cookie,
 {
 	struct piece piece = piece_of(end, OP_SEND, end->ledger.sends);
 	DAT_LMR_TRIPLET segments[2];
-	int count = split(actor, segments, world.pool + piece.offset, piece.length,
+	u8 *mirrored = world.mirror + roll(actor, MIRRORS) * POOL_SIZE + piece.offset;
+	int count = one_in(actor, 8) ?
+		    split(actor, segments, mirrored, piece.length, world.mirror_context) :
+		    split(actor, segments, world.pool + piece.offset, piece.length,
 			  world.pool_context);
-	DAT_RETURN ret = dat_ep_post_send(end->ep.handle, count, segments, cookie, flags);
+	DAT_RETURN ret;
 
+	if (!world.iwarp && one_in(actor, 8))
+		ret = dat_ib_post_send_immed(end->ep.handle, count, segments, cookie, piece.length,
+					     flags);
+	else
+		ret = dat_ep_post_send(end->ep.handle, count, segments, cookie, flags);
 	if (!ret)
 		end->ledger.sends++;
 	else if (end->peer->uses_srq)
@@ -219,6 +229,43 @@ static DAT_RETURN invalidate(struct end *end, DAT_CONTEXT cookie, DAT_COMPLETION
 	return ret;
 }
 
+static bool is_reading(struct queue *queue)
+{
+	u32 i;
+
+	for (i = queue->head; i != queue->tail; i++)
+		if (queue->posts[i % RING].op == OP_READ || queue->posts[i % RING].op == OP_TRESPASS)
+			return true;
+	return false;
+}
+
+/* Only a revocation has an event, and so a place in the ledger. It has no fence. */
+static bool expose_or_revoke(struct end *end)
+{
+	DAT_RMR_TRIPLET *window = &end->ledger.windows[WINDOW_EXPOSED], exposed;
+	struct queue *queue = &end->ledger.requests;
+	DAT_BOOLEAN posted = DAT_FALSE;
+	DAT_COUNT count = 1;
+	DAT_RETURN ret;
+
+	if (!end->exposure.keys) {
+		ret = dat_ep_expose(end->ep.handle, &world.pool_mapping, &exposed, &count,
+				    &end->exposure);
+		if (!ret) {
+			*window = exposed;
+			tally(TALLY_EXPOSURES);
+		} else if (end->request_depth > 1 && !may_refuse(end, queue, OP_REVOKE, ret)) {
+			judge(ret, "an exposure");
+		}
+		return !ret;
+	}
+	window->segment_length = 0;
+	if (is_reading(queue))
+		return false;
+	ret = dat_ep_revoke(end->ep.handle, &end->exposure, cookie_for(end, queue), 0, &posted);
+	return (ret || posted) && enter(end, queue, (struct post){ OP_REVOKE }, ret);
+}
+
 static bool request(struct actor *actor, struct end *end, enum op op, DAT_COMPLETION_FLAGS flags)
 {
 	struct queue *queue = &end->ledger.requests;
@@ -251,6 +298,32 @@ static bool request(struct actor *actor, struct end *end, enum op op, DAT_COMPLE
 	}
 	post.writes = end->ledger.writes;
 	return enter(end, queue, post, ret);
+}
+
+/* A transfer with a reservation may not be refused for room; see may_refuse(). */
+static bool reserve_and_request(struct actor *actor, struct end *end, enum op op,
+				DAT_COMPLETION_FLAGS flags)
+{
+	DAT_RETURN ret;
+	bool posted;
+
+	if (!end->uses_keys || op >= OP_BIND)
+		return request(actor, end, op, flags);
+	ret = dat_ep_reserve(end->ep.handle, 1);
+	if (ret) {
+		if (op == OP_SEND && end->peer->uses_srq)
+			srq_unclaim(end->peer, 1);
+		if (is(ret, DAT_QUEUE_FULL))
+			end->ledger.awaits_room = true;
+		else if (!may_refuse(end, &end->ledger.requests, op, ret))
+			judge(ret, "a reservation");
+		return false;
+	}
+	posted = request(actor, end, op, flags);
+	ret = dat_ep_unreserve(end->ep.handle, 1);
+	if (end->link->state != LINK_DOOMED)
+		judge(ret, "the end of a reservation");
+	return posted;
 }
 
 static bool claim_receive(struct end *end)
@@ -301,10 +374,12 @@ bool post_request(struct actor *actor, struct end *end)
 {
 	u32 room = room_for_requests(end);
 
-	return room && request(actor, end, any_op(actor, end), any_flags(actor, room));
+	if (room && end->uses_keys && one_in(actor, 16))
+		return expose_or_revoke(end);
+	return room && reserve_and_request(actor, end, any_op(actor, end), any_flags(actor, room));
 }
 
 bool post_trespass(struct actor *actor, struct end *end)
 {
-	return room_for_requests(end) && request(actor, end, OP_TRESPASS, 0);
+	return room_for_requests(end) && reserve_and_request(actor, end, OP_TRESPASS, 0);
 }

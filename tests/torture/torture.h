@@ -22,6 +22,7 @@
 #define SLOT_SIZE	1280	/* more than a packet of rxe's */
 #define POOL_PAGES	2
 #define POOL_SIZE	(POOL_PAGES * PAGE_SIZE)
+#define MIRRORS		300
 #define PATIENCE	((IS_ENABLED(CONFIG_KASAN) ? 30 : 10) * HZ)
 
 /* Only the events that one observer takes have an order: a thread, or upcalls. */
@@ -58,6 +59,7 @@ enum op {
 	OP_BIND,
 	OP_FMR,
 	OP_INVALIDATE,
+	OP_REVOKE,
 };
 
 struct post {
@@ -80,7 +82,7 @@ struct queue {
 	bool failed;
 };
 
-enum { WINDOW_RMR, WINDOW_FMR, WINDOWS };
+enum { WINDOW_RMR, WINDOW_FMR, WINDOW_EXPOSED, WINDOWS };
 
 /* What one connection has done at one end */
 struct ledger {
@@ -96,6 +98,7 @@ struct ledger {
 	bool started;
 	bool established;
 	bool terminated;
+	bool awaits_room;
 };
 
 struct end {
@@ -111,6 +114,9 @@ struct end {
 	u32 request_depth;
 	bool uses_srq;
 	bool uses_lists;
+	/* It exposes the pool through the zone's keys, and reserves its slots. */
+	bool uses_keys;
+	struct dat_exposure exposure;
 	bool freed;
 	bool poisoned;
 	struct ledger ledger;
@@ -183,6 +189,11 @@ struct world {
 	DAT_LMR_HANDLE pool_lmr;
 	DAT_LMR_CONTEXT pool_context;
 	DAT_RMR_CONTEXT pool_key;
+	struct dat_mapping pool_mapping;
+	/* The pool's pages over and over, which makes a region too large for one key */
+	u8 *mirror;
+	DAT_LMR_HANDLE mirror_lmr;
+	DAT_LMR_CONTEXT mirror_context;
 
 	struct evd evds[SHARED_EVDS + LINKS];
 	struct link links[LINKS];
@@ -220,6 +231,10 @@ enum tally {
 	TALLY_RESIZES,
 	TALLY_POLICIES,
 	TALLY_WATERMARKS,
+	TALLY_EXPOSURES,
+	TALLY_ROOM_EVENTS,
+	TALLY_AWAITED_CONNECTS,
+	TALLY_FOLLOWERS,
 	TALLY_CLOSES,
 	TALLY_LOST_PACKETS,
 	TALLY_LOST_ALLOCATIONS,
@@ -323,6 +338,10 @@ void wait_for_observers(void);
 void async_meddle(struct actor *actor);
 void async_settle(void);
 
+/* follow.c */
+void follow_meddle(struct actor *actor);
+void follow_stop(void);
+
 /* final.c */
 void final_check_drained(struct end *end);
 void final_poison(struct end *end);
@@ -338,6 +357,7 @@ void link_dismantle(struct actor *actor, struct link *link);
 bool link_is_settled(struct link *link);
 void link_requested(struct actor *actor, DAT_CR_HANDLE cr);
 void link_changed(const DAT_EVENT *event, bool upcalled);
+void link_has_room(DAT_EP_HANDLE ep);
 struct end *link_lock_end(DAT_EP_HANDLE ep, unsigned long *flags);
 
 /* post.c: under the link's lock. Each returns whether something was posted. */

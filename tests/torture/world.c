@@ -3,6 +3,7 @@
 #include <linux/delay.h>
 #include <linux/io.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "../lib/inject/inject.h"
 #include "torture.h"
@@ -36,6 +37,26 @@ static bool make_pool(struct actor *actor)
 			       &world.pool_context, &world.pool_key);
 }
 
+static bool make_mirror(void)
+{
+	static struct page *pages[MIRRORS * POOL_PAGES];
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(pages); i++)
+		pages[i] = virt_to_page(world.pool + i % POOL_PAGES * PAGE_SIZE);
+	world.mirror = vmap(pages, ARRAY_SIZE(pages), VM_MAP, PAGE_KERNEL);
+	return register_memory(world.mirror, MIRRORS * POOL_SIZE, DAT_MEM_PRIV_LOCAL_READ_FLAG,
+			       &world.mirror_lmr, &world.mirror_context, NULL);
+}
+
+/* Fewer than the ends can ask for */
+static bool make_keys(void)
+{
+	return MUST(dat_pz_add_keys(world.pz, 3, POOL_PAGES)) &&
+	       MUST(dat_ia_map_page(world.ia, virt_to_page(world.pool), 0, POOL_SIZE, DMA_TO_DEVICE,
+				    &world.pool_mapping));
+}
+
 static bool open_adapter(char *adapter)
 {
 	DAT_PROVIDER_ATTR provider;
@@ -66,7 +87,8 @@ bool world_build(struct actor *actor, char *adapter)
 		link->ends[SERVER] = (struct end){ link, &link->ends[CLIENT] };
 	}
 
-	if (!open_adapter(adapter) || !make_pool(actor) || !srq_create())
+	if (!open_adapter(adapter) || !make_pool(actor) || !make_mirror() || !make_keys() ||
+	    !srq_create())
 		return false;
 	for (i = 0; i < SHARED_EVDS; i++)
 		if (!evd_create(actor, &world.evds[i]))
@@ -142,6 +164,7 @@ void world_take_apart(struct actor *actor)
 		evd_free(&world.evds[i]);
 	srq_free();
 	MUST(dat_lmr_free(world.pool_lmr));
+	MUST(dat_lmr_free(world.mirror_lmr));
 	MUST(dat_pz_free(world.pz));
 	if (MUST(dat_ia_close(world.ia, DAT_CLOSE_GRACEFUL_FLAG)))
 		bury(xchg(&world.ia, DAT_HANDLE_NULL));
@@ -178,6 +201,7 @@ void world_release(void)
 	for (i = 0; i < LINKS; i++)
 		kvfree(world.links[i].sinks);
 	kvfree(world.srq.buffers);
+	vunmap(world.mirror);
 	if (world.pool)
 		free_pages_exact(world.pool, POOL_SIZE);
 }

@@ -107,7 +107,45 @@ static void covers_exactly(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, from.offset, cut->offset_left);
 }
 
+#define LARGE(n)	((u32)(n) * 16 * PAGE_SIZE)
+
+/* A key has room for 4 pages, and the device has those of 4, 16 and 64 times the kernel's. */
+static void chooses_the_largest_page_that_fits(struct kunit *test)
+{
+	static const struct {
+		u32 segments[2][2], address, size;
+	} rows[] = {
+		{ { { LARGE(1), LARGE(1) }, { LARGE(3), LARGE(1) } }, 0, LARGE(1) },
+		{ { { LARGE(4), LARGE(4) }, { LARGE(12), 1 } }, 0, LARGE(4) },
+		/* Not beyond the length, nor where small pages will do */
+		{ { { LARGE(4), PAGE(5) } }, 0, PAGE(4) },
+		{ { { LARGE(4), PAGE(2) }, { LARGE(4) + PAGE(2), PAGE(2) } }, 0, PAGE(1) },
+		/* The joints and the key's address must suit it. */
+		{ { { LARGE(1), LARGE(1) }, { LARGE(3) + PAGE(4), LARGE(1) } }, 0, PAGE(4) },
+		{ { { LARGE(1), LARGE(1) + PAGE(1) }, { LARGE(3), LARGE(1) } }, 0, PAGE(1) },
+		{ { { LARGE(1) + PAGE(1), LARGE(2) } }, 0, PAGE(1) },
+		{ { { LARGE(1) + PAGE(1) + 9, LARGE(2) } }, PAGE(1) + 9, LARGE(1) },
+		/* What lies behind a gap does not count. */
+		{ { { LARGE(1), LARGE(1) }, { LARGE(3) + 1, LARGE(9) } }, 0, LARGE(1) },
+	};
+	struct scatterlist sgl[2];
+	int i, j;
+
+	sg_init_table(sgl, 2);
+	for (i = 0; i < ARRAY_SIZE(rows); i++) {
+		for (j = 0; j < 2; j++) {
+			sg_dma_address(&sgl[j]) = rows[i].segments[j][0];
+			sg_dma_len(&sgl[j]) = rows[i].segments[j][1];
+		}
+		KUNIT_EXPECT_EQ_MSG(test, rows[i].size,
+				    kdapl_extent_page_size((struct kdapl_sg_cursor) { sgl, 2 },
+							   U32_MAX, 4, PAGE(4 + 16 + 64),
+							   rows[i].address), "row %d", i);
+	}
+}
+
 static struct kunit_case extent_cases[] = {
+	KUNIT_CASE(chooses_the_largest_page_that_fits),
 	KUNIT_CASE_PARAM(covers_exactly, cut_gen_params),
 	{}
 };

@@ -43,6 +43,8 @@ struct client {
 	/* The connection and each busy I/O */
 	unsigned int users;
 	struct io ios[SLOTS];
+	/* If the adapter has no SRQ */
+	struct ramdisk_request buffers[SLOTS] ____cacheline_aligned;
 };
 
 static void *disk;
@@ -58,11 +60,16 @@ static DAT_RETURN register_memory(struct adapter *adapter, void *start, size_t s
 			       DAT_VA_TYPE_VA, 0, lmr, key, NULL, NULL, NULL);
 }
 
-static DAT_RETURN post_buffer(struct adapter *adapter, struct ramdisk_request *buffer)
+static DAT_RETURN post_buffer(struct adapter *adapter, struct client *client,
+			      struct ramdisk_request *buffer)
 {
-	DAT_LMR_TRIPLET segment = { (uintptr_t)buffer, sizeof(*buffer), adapter->key };
+	DAT_LMR_TRIPLET segment = {
+		(uintptr_t)buffer, sizeof(*buffer), adapter->srq ? adapter->key : client->key
+	};
+	DAT_DTO_COOKIE cookie = { .as_ptr = buffer };
 
-	return dat_srq_post_recv(adapter->srq, 1, &segment, (DAT_DTO_COOKIE) { .as_ptr = buffer });
+	return adapter->srq ? dat_srq_post_recv(adapter->srq, 1, &segment, cookie) :
+			      dat_ep_post_recv(client->ep, 1, &segment, cookie, 0);
 }
 
 static void client_free(struct client *client)
@@ -161,7 +168,8 @@ static void on_client_event(void *adapter, const DAT_EVENT *event, DAT_BOOLEAN m
 		    done->transfered_length != sizeof(struct ramdisk_request) ||
 		    !io_start(adapter, client, done->user_cookie.as_ptr))
 			dat_ep_disconnect(client->ep, DAT_CLOSE_ABRUPT_FLAG);
-		post_buffer(adapter, done->user_cookie.as_ptr);
+		if (adapter->srq || done->status == DAT_DTO_SUCCESS)
+			post_buffer(adapter, client, done->user_cookie.as_ptr);
 	}
 }
 
@@ -172,17 +180,23 @@ static DAT_RETURN client_accept(struct adapter *adapter, struct client *client, 
 		RAMDISK_MAX_LENGTH, RAMDISK_MAX_LENGTH / PAGE_SIZE + 1, 0, RAMDISK_MAX_KEYS
 	};
 	const DAT_EP_ATTR attr = {
-		.max_message_size = sizeof(__be32), .max_request_dtos = SLOTS,
+		.max_message_size = sizeof(struct ramdisk_request), .max_request_dtos = SLOTS,
 		.max_request_iov = 1, .max_rdma_read_out = RAMDISK_DEPTH,
+		.max_recv_dtos = SLOTS, .max_recv_iov = 1,
 	};
+	DAT_RETURN ret;
 
-	return register_memory(adapter, client, sizeof(*client), &client->lmr, &client->key) ?:
-	       dat_ep_create_with_srq(adapter->ia, adapter->pz, evd, evd, evd, adapter->srq, &attr,
-				      &client->ep) ?:
-	       dat_ep_prepare_rdma_sg(client->ep, &largest, RAMDISK_DEPTH, NULL) ?:
-	       dat_ep_set_watermark(client->ep, DAT_WATERMARK_INFINITE, SLOTS) ?:
-	       dat_set_consumer_context(client->ep, (DAT_CONTEXT) { .as_ptr = client }) ?:
-	       dat_cr_accept(cr, client->ep, 0, NULL);
+	ret = register_memory(adapter, client, sizeof(*client), &client->lmr, &client->key) ?:
+	      adapter->srq ? dat_ep_create_with_srq(adapter->ia, adapter->pz, evd, evd, evd,
+						    adapter->srq, &attr, &client->ep) :
+			     dat_ep_create(adapter->ia, adapter->pz, evd, evd, evd, &attr,
+					   &client->ep);
+	ret = ret ?: dat_ep_prepare_rdma_sg(client->ep, &largest, RAMDISK_DEPTH, NULL) ?:
+	      dat_ep_set_watermark(client->ep, DAT_WATERMARK_INFINITE, SLOTS) ?:
+	      dat_set_consumer_context(client->ep, (DAT_CONTEXT) { .as_ptr = client });
+	for (int i = 0; !ret && !adapter->srq && i < SLOTS; i++)
+		ret = post_buffer(adapter, client, &client->buffers[i]);
+	return ret ?: dat_cr_accept(cr, client->ep, 0, NULL);
 }
 
 static void on_request(void *data, const DAT_EVENT *event, DAT_BOOLEAN more)
@@ -203,11 +217,15 @@ static void on_request(void *data, const DAT_EVENT *event, DAT_BOOLEAN more)
 }
 
 static DAT_RETURN create_evd(struct adapter *adapter, DAT_UPCALL_FUNC upcall, DAT_EVD_FLAGS flags,
-			     int vector, DAT_EVD_HANDLE *evd)
+			     int cpu, DAT_EVD_HANDLE *evd)
 {
-	return dat_evd_kcreate_ex(adapter->ia, BUFFERS, DAT_UPCALL_SINGLE_INSTANCE,
-				  &(DAT_UPCALL_OBJECT) { adapter, upcall }, flags,
-				  DAT_EVD_CONTEXT_PROCESS, vector, evd);
+	const struct dat_evd_attr attr = {
+		.size = sizeof(attr), .min_qlen = BUFFERS, .flags = flags,
+		.policy = DAT_UPCALL_SINGLE_INSTANCE, .upcall = { adapter, upcall },
+		.context = DAT_EVD_CONTEXT_PROCESS, .placement = DAT_EVD_ON_CPU, .place = cpu,
+	};
+
+	return dat_evd_kcreate_attr(adapter->ia, &attr, evd);
 }
 
 static void adapter_remove(void *data)
@@ -236,14 +254,15 @@ static DAT_RETURN adapter_add(void *unused, DAT_IA_HANDLE ia, DAT_EVD_HANDLE *ev
 	ret = dat_ia_query_limits(ia, &adapter->limits) ?: dat_pz_create(ia, &adapter->pz) ?:
 	      register_memory(adapter, adapter->buffers, sizeof(adapter->buffers), &lmr,
 			      &adapter->key) ?:
-	      dat_srq_create(ia, adapter->pz, &(DAT_SRQ_ATTR) { BUFFERS, 1 }, &adapter->srq) ?:
-	      create_evd(adapter, on_request, DAT_EVD_CR_FLAG, DAT_COMP_VECTOR_ANY, evd);
+	      create_evd(adapter, on_request, DAT_EVD_CR_FLAG, 0, evd);
 	for (int i = 0; !ret && i < num_possible_cpus(); i++)
-		ret = create_evd(adapter, on_client_event,
-				 DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
-				 i % adapter->limits.comp_vectors, &adapter->evds[i]);
-	for (int i = 0; !ret && i < BUFFERS; i++)
-		ret = post_buffer(adapter, &adapter->buffers[i]);
+		ret = create_evd(adapter, on_client_event, DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
+				 cpumask_nth(i, cpu_possible_mask), &adapter->evds[i]);
+	/* Where Sends are not retried, a burst that empties an SRQ ends others' connections. */
+	if (!ret && adapter->limits.capabilities & DAT_IA_CAP_RNR_RETRY)
+		dat_srq_create(ia, adapter->pz, &(DAT_SRQ_ATTR) { BUFFERS, 1 }, &adapter->srq);
+	for (int i = 0; !ret && adapter->srq && i < BUFFERS; i++)
+		ret = post_buffer(adapter, NULL, &adapter->buffers[i]);
 	if (ret)
 		adapter_remove(adapter);
 	return ret;

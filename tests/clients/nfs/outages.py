@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 
 from harness import step
-from harness.link import silence
+from harness.link import move_to_namespace, silence
 
 from .nfs import DD, EXPORT, START_NFSD, STOP_NFSD, Mount, give_data
 
@@ -93,16 +93,7 @@ def mount_too_early(client, server):
 
 def in_container(client, server):
     """Moves the client's interface and device into a network namespace, and leaves them there."""
-    inside = "ip netns exec box"
-    client.run(f"""
-        rdma link delete {client.adapter}
-        ip netns add box
-        ip link set {client.netdev} netns box
-        ip -n box -batch - <<<'address add {client.address}/24 dev {client.netdev}
-            link set lo up
-            link set {client.netdev} up'
-        {inside} rdma link add {client.adapter} type {client.device} netdev {client.netdev}
-    """)
+    move_to_namespace(client, "box")
     mount = Mount(client, server, "3")
     mount.command = f"nsenter --net=/run/netns/box {mount.command}"
     with step("a hard mount in a container loses nothing while the server is silent on ARP"), mount:

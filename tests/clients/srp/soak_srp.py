@@ -6,7 +6,7 @@ import random
 import time
 
 from harness import guest_test, step
-from harness.link import prepare_link, silence
+from harness.link import move_to_namespace, prepare_link, silence
 
 from . import disk, rig, setups, test_puppet, test_target
 from .faults import FAULTS
@@ -75,6 +75,27 @@ def long_outage(guest, peer):
         churn.await_progress()
         churn.finish(target)
         files.finish(target)
+    host.delete()
+
+
+@guest_test(kernels=["plain"], devices=["siw"], peer="plain", **test_target.RIG)
+def in_a_container(guest, peer):
+    """The rxe of this kernel works only in the first namespace."""
+    prepare_link(guest, peer)
+    move_to_namespace(guest, "box")
+    target = rig.Target(peer)
+    rig.load(guest)
+    with step("the first namespace does not reach the target"):
+        rig.expect_refusal(guest, rig.words(target.dest), "No route to host", "no RDMA device")
+    with step("a container logs in, and again after the target's restart"):
+        guest.run(f"""nsenter --net=/run/netns/box \\
+                      sh -c "echo '{rig.words(target.dest)}' >{rig.CLASS}/add_target" """)
+        host = rig.Host(guest)
+        churn = rig.Churn(host, SEED)
+        target.stop()
+        target.start()
+        churn.await_progress()
+        churn.finish(target)
     host.delete()
 
 

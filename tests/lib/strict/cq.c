@@ -276,6 +276,22 @@ static int strict_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 	return err;
 }
 
+static u32 moderation;
+
+static int strict_modify_cq(struct ib_cq *cq, u16 count, u16 period)
+{
+	if (max(count, period) > layer_profile()->max_moderation)
+		return layer_offence("a CQ is moderated beyond the device's limits");
+	WRITE_ONCE(moderation, count << 16 | period);
+	return 0;
+}
+
+u32 strict_moderation(void)
+{
+	return READ_ONCE(moderation);
+}
+EXPORT_SYMBOL_GPL(strict_moderation);
+
 void layer_cq_ops(struct ib_device *device)
 {
 	device->ops.size_ib_cq += sizeof(struct strict_cq);
@@ -283,4 +299,5 @@ void layer_cq_ops(struct ib_device *device)
 	device->ops.destroy_cq = strict_destroy_cq;
 	device->ops.req_notify_cq = strict_arm;
 	device->ops.poll_cq = strict_poll;
+	device->ops.modify_cq = strict_modify_cq;
 }

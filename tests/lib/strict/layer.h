@@ -29,6 +29,8 @@ struct layer_profile {
 	u64 page_sizes;
 	/* The most entries that fit one allocation */
 	u32 cq_entries;
+	u16 max_moderation;
+	bool spans_gaps;
 	bool no_srq;
 	bool no_atomics;
 };
@@ -59,6 +61,8 @@ void layer_translate(struct ib_pd *pd, struct ib_sge *to,
 		     const struct ib_sge *from, int count);
 int layer_register(struct ib_reg_wr *wr);
 int layer_invalidate(u32 key);
+int layer_map_with_gaps(struct ib_mr *mr, struct scatterlist *sgl, int nents);
+void layer_unmap_with_gaps(u32 key);
 void layer_check_sink(struct ib_pd *pd, struct ib_sge *sink);
 
 #endif /* KDAPL_TEST_STRICT_LAYER_H */

@@ -7,11 +7,11 @@ OFFENCES = ["queues_overrun", "sinks_refused", "offences"]
 ALL_QUIRKS = {"rxe": "bnxt_re,erdma,ionic,irdma,mlx5", "siw": "bnxt_re,cxgb4,ionic,irdma,mlx5"}
 # What the API suites cannot learn from kDAPL; see fx_is_odd().
 ODDITIES = {
-    "all": "padded_data,unstoppable",
-    "erdma": "no_srq,unstoppable",
+    "all": "padded_data,small_pages,unstoppable",
+    "erdma": "no_srq,small_pages,unstoppable",
     "ionic": "no_srq",
-    "irdma": "no_srq,padded_data,unstoppable",
-    "vmw_pvrdma": "no_srq",
+    "irdma": "no_srq,padded_data,small_pages,unstoppable",
+    "vmw_pvrdma": "no_srq,small_pages",
 }
 
 

@@ -70,6 +70,9 @@ static int check_page_list(struct ib_mr *mr, struct scatterlist *sgl, int nents)
 
 	if (size == PAGE_SIZE && mr->page_size == size)
 		return 0;
+	if (mr->page_size > PAGE_SIZE && !layer_has(STRICT_IGNORES_PAGE_SIZE) &&
+	    mr->page_size & (layer_profile()->page_sizes ?: U32_MAX))
+		return 0;
 	if (mr->page_size != size)
 		return layer_offence("an MR has a page size that the device lacks");
 	for_each_sg(sgl, sg, nents, i)
@@ -88,6 +91,8 @@ static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *sgl, int nents
 	unsigned long flags;
 	int i, mapped;
 
+	if (mr->type == IB_MR_TYPE_SG_GAPS)
+		return layer_map_with_gaps(mr, sgl, nents);
 	if (check_page_list(mr, sgl, nents))
 		return -EINVAL;
 	if (!mr->device->dma_device || nents <= 0)
@@ -130,6 +135,7 @@ int layer_invalidate(u32 key)
 {
 	if (xa_load(&rights, KEY_INDEX(key)) && !(mr_state(key) & REGISTERED))
 		return layer_offence("an MR that was never registered is invalidated");
+	layer_unmap_with_gaps(key);
 	return 0;
 }
 
@@ -156,6 +162,8 @@ static struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type,
 
 	if (pages > (layer_profile()->key_pages ?: U32_MAX))
 		return ERR_PTR(-EINVAL);
+	if (type == IB_MR_TYPE_SG_GAPS && layer_profile()->spans_gaps)
+		type = IB_MR_TYPE_MEM_REG;
 	mr = layer_driver->alloc_mr(pd, type, DIV_ROUND_UP(pages, layer_entries_per_page()));
 	if (IS_ERR(mr))
 		return mr;

@@ -17,6 +17,10 @@ static const struct layer_profile profiles[] = {
 	{
 		"mlx5", STRICT_KEEPS_ATOMIC_RIGHT | STRICT_LARGE_WQES,
 		.send_segments = 30, .read_segments = 30, .max_wrs = 8192, .read_depth = 16,
+		.max_moderation = 4095,
+	}, {
+		/* mlx5 has such keys too, but gaps.c can stand in for only one at a time. */
+		"gaps", .spans_gaps = true,
 	}, {
 		"irdma", IRDMA_HABITS,
 		.send_segments = 13, .recv_segments = 13, .read_segments = 13, .max_wrs = 4063,
@@ -43,7 +47,7 @@ static const struct layer_profile profiles[] = {
 	}, {
 		"erdma",
 		STRICT_READS_ONE_SEGMENT | STRICT_HIDES_DEPTHS | STRICT_FRAGILE_HANDSHAKE |
-		STRICT_POINTS_TO_QP,
+		STRICT_POINTS_TO_QP | STRICT_IGNORES_PAGE_SIZE,
 		.send_segments = 6, .recv_segments = 1, .read_segments = 1, .max_wrs = 8192,
 		.key_pages = 512, .no_srq = true,
 	}, {
@@ -51,13 +55,13 @@ static const struct layer_profile profiles[] = {
 		.send_segments = 8, .recv_segments = 8, .read_segments = 8, .read_depth = 16,
 		.no_srq = true,
 	}, {
-		"vmw_pvrdma",
+		"vmw_pvrdma", STRICT_IGNORES_PAGE_SIZE,
 		.send_segments = 16, .recv_segments = 16, .max_wrs = 1024, .key_pages = 128,
 		.claimed_key_pages = 512, .page_sizes = PAGE_SHIFT, .no_srq = true,
 	}, {
 		/* Of habits that exclude each other, it has the first. */
 		"all",
-		~(STRICT_KEEPS_ATOMIC_RIGHT | STRICT_HIDES_DEPTHS),
+		~(STRICT_KEEPS_ATOMIC_RIGHT | STRICT_HIDES_DEPTHS | STRICT_IGNORES_PAGE_SIZE),
 		.max_wrs = 8192, .page_sizes = PAGE_SIZE / 4 | SZ_2M, .cq_entries = 65535,
 	},
 };
@@ -108,6 +112,9 @@ static void profile_apply(void)
 	attrs->max_fast_reg_page_list_len =
 		lowered(own_attrs.max_fast_reg_page_list_len * layer_entries_per_page(),
 			profile->claimed_key_pages ?: profile->key_pages);
+	attrs->cq_caps = (struct ib_cq_caps) { profile->max_moderation, profile->max_moderation };
+	attrs->kernel_cap_flags = own_attrs.kernel_cap_flags |
+				  (profile->spans_gaps ? IBK_SG_GAPS_REG : 0);
 	layer_offer_srqs(covered, !profile->no_srq);
 }
 

@@ -38,6 +38,7 @@ enum strict_habit {
 	STRICT_ECHOES_REQUEST		= 1 << 16,
 	STRICT_PADS_PRIVATE_DATA	= 1 << 17,
 	STRICT_FRAGILE_HANDSHAKE	= 1 << 18,	/* its QP must not be stopped */
+	STRICT_IGNORES_PAGE_SIZE	= 1 << 19,	/* of an MR */
 };
 
 /* For later opens of the device. "" is none. The parameter "profile" does the same. */
@@ -87,6 +88,9 @@ void strict_limit_cqs(unsigned int entries);
 
 /* The size of the largest CQ that was asked for since the last call. */
 unsigned int strict_largest_cq(void);
+
+/* What rdma_set_cq_moderation() was given last: the count above the period */
+u32 strict_moderation(void);
 
 /* What has happened. /sys/kernel/debug/kdapl_strict shows the same. */
 enum strict_counter {

@@ -140,6 +140,29 @@ static void deaf_client_costs_only_its_connection(struct kunit *test)
 		expect_stored(test, good, 0, SZ_4K, 2);
 }
 
+static void burst_costs_only_its_connection(struct kunit *test)
+{
+	struct client *good = new_client(test), *rude = new_client(test);
+	DAT_LMR_TRIPLET request = fx_local(rude->messages, 0, sizeof(*rude->request));
+	DAT_EP_ATTR *attr = fx_ep_attr(test);
+	int round, i;
+
+	store(test, good, 0, SZ_4K, 5);
+	compose(rude, false, 0, SZ_4K);
+	/* More than the SRQ has buffers */
+	attr->max_request_dtos = 400;
+	for (round = 0; round < 3; round++) {
+		rude->end = fx_end(test, attr);
+		KUNIT_ASSERT_TRUE(test, connected(test, rude->end));
+		for (i = 0; i < attr->max_request_dtos; i++)
+			dat_ep_post_send(rude->end->ep, 1, &request, fx_cookie(i),
+					 DAT_COMPLETION_DEFER_FLAG);
+		dat_ep_post_flush(rude->end->ep);
+		expect_stored(test, good, 0, SZ_4K, 5);
+		fx_wait_down(test, rude->end);
+	}
+}
+
 static void serves_a_new_address(struct kunit *test)
 {
 	store(test, new_client(test), 0, SZ_4K, 3);
@@ -170,6 +193,7 @@ static struct kunit_case ramdisk_cases[] = {
 	FX_FAMILY_CASE(one_client_reads_what_another_wrote),
 	KUNIT_CASE(nonsense_costs_only_its_connection),
 	KUNIT_CASE(deaf_client_costs_only_its_connection),
+	KUNIT_CASE(burst_costs_only_its_connection),
 	KUNIT_CASE(serves_a_new_address),
 	KUNIT_CASE(serves_a_device_that_returns),
 	{}
