@@ -49,7 +49,7 @@ kdapl-y += $(addprefix dapl/mem/, key.o map.o memory.o pool.o pz.o region.o sync
 kdapl-y += $(addprefix dapl/queue/, complete.o fence.o inbox.o key_recovery.o post.o queue.o \
 	room.o sinks.o srq.o srq_ep.o submit.o)
 kdapl-y += $(addprefix dapl/ep/, attr.o connect.o ep.o events.o post.o post_sg.o prepare_sg.o \
-	reserve.o siw_first_message.o state.o worker.o)
+	reserve.o siw_first_message.o siw_sources.o state.o worker.o)
 kdapl-y += $(addprefix dapl/mr/, expose.o fast_reg.o free.o lmr.o lmr_keys.o rmr.o)
 kdapl-y += $(addprefix dapl/cm/, cr.o sp.o)
 kdapl-y += $(addprefix dapl/ia/, close.o evd_calls.o evd_create.o open.o query.o)

@@ -75,6 +75,8 @@ enum kdapl_quirk {
 	KDAPL_ANY_LARGE_PAGES		= BIT(25),
 	/* rxe_map_mr_sg() of 6.12 and 7.3 allocates an entry for each small page of a large one. */
 	KDAPL_SPLITS_LARGE_PAGES	= BIT(26),
+	/* siw_tx_hdt() keeps its place in a page list from one segment to the next. */
+	KDAPL_KEEPS_PAGE_INDEX		= BIT(27),
 };
 
 /* A driver whose source has been read against ours */

@@ -5,6 +5,7 @@
  * into the call instead, where the compiler drops all that this DTO cannot need.
  */
 #include "dapl/ep/ep.h"
+#include "dapl/ep/siw_sources.h"
 #include "dapl/mem/sync.h"
 #include "dapl/mem/windows.h"
 #include "dapl/queue/post.h"
@@ -219,6 +220,9 @@ static __always_inline DAT_RETURN dto_map(struct kdapl_queue *queue, struct kdap
 		ret = dto_gather(queue, wqe, dto, DAT_MEM_PRIV_REMOTE_WRITE_FLAG, limit, extent);
 	else
 		ret = dto_gather(queue, wqe, dto, needed, limit, extent);
+	if (!dto->routine && unlikely(queue->hca->quirks & KDAPL_KEEPS_PAGE_INDEX) && !ret &&
+	    extent->nr_sges > 1 && !kdapl_op_writes_memory(dto->op))
+		ret = kdapl_siw_mend_sources(queue, wqe, extent->nr_sges);
 	if (unlikely(ret) || op_is_atomic(dto->op))
 		return ret;
 

@@ -499,7 +499,8 @@ static void binding_stops_at_a_gap(struct kunit *test)
 static void long_segment_takes_several_lmrs(struct kunit *test)
 {
 	struct stage *s = new_stage(test, NULL);
-	u8 *data = fx_pages(test, 8) + 10;
+	/* At an odd page, so that the first key cannot have large pages */
+	u8 *data = fx_pages(test, 16) + PAGE_SIZE + 10;
 	DAT_RMR_TRIPLET window;
 	u32 offset = 0, done = 0;
 	DAT_COUNT covered = 0;
@@ -511,7 +512,8 @@ static void long_segment_takes_several_lmrs(struct kunit *test)
 		s->fmr.lmr = allocate(test, PAGES, DAT_LMR_SCOPE_PZ);
 		ASSERT_OK(test, post_sg(s->fmr, s->sgl, 1, &offset, &window, &covered));
 		fx_wait_ok(test, s->evd, REGISTERED);
-		KUNIT_ASSERT_TRUE(test, window.segment_length && window.segment_length <= SIZE);
+		KUNIT_ASSERT_TRUE(test, window.segment_length);
+		KUNIT_ASSERT_TRUE(test, done || window.segment_length == SIZE - 10);
 		expect_list_window(test, s, window, data + done);
 		done += window.segment_length;
 	}

@@ -84,6 +84,32 @@ static void long_segments_take_several(struct kunit *test)
 	EXPECT_OK(test, dat_lmr_free(buf->lmr));
 }
 
+/* siw by itself sends the wrong memory for these. */
+static void scattered_segments_go_in_any_order(struct kunit *test)
+{
+	static const u32 lengths[] = { 100, PAGE_SIZE + 100 };
+	u8 *data = fx_vmalloc(test, 8 * PAGE_SIZE);
+	struct fx_buf *source = fx_register(test, fx(test)->pz, data, 8 * PAGE_SIZE, FX_LOCAL);
+	struct fx_buf *sink = fx_buf(test, 4 * PAGE_SIZE, FX_LOCAL);
+	struct fx_pair *pair;
+	int i;
+
+	fx_need_segments(test, 2);
+	pair = fx_pair(test, attr_with_segments(test, 2));
+	fx_fill(data, 8 * PAGE_SIZE, 1);
+	for (i = 0; i < ARRAY_SIZE(lengths); i++) {
+		DAT_LMR_TRIPLET parts[] = {
+			fx_local(source, 7 * PAGE_SIZE, 50), fx_local(source, 9, lengths[i]),
+		};
+
+		ASSERT_OK(test, fx_recv(pair->server.ep, fx_local(sink, 0, sink->size), 1));
+		ASSERT_OK(test, dat_ep_post_send(pair->client.ep, 2, parts, fx_cookie(2), 0));
+		fx_wait_ok(test, pair->server.recv_evd, 1);
+		KUNIT_EXPECT_EQ(test, memcmp(sink->data, data + 7 * PAGE_SIZE, 50), 0);
+		KUNIT_EXPECT_EQ(test, memcmp(sink->data + 50, data + 9, lengths[i]), 0);
+	}
+}
+
 static void rmr_opens_a_part_of_it(struct kunit *test)
 {
 	struct fx_buf *buf = large_local(test, 5);
@@ -171,6 +197,7 @@ static void fast_registration_takes_them_too(struct kunit *test)
 static struct kunit_case large_cases[] = {
 	KUNIT_CASE(local_memory_works_all_over),
 	KUNIT_CASE(long_segments_take_several),
+	KUNIT_CASE(scattered_segments_go_in_any_order),
 	KUNIT_CASE(rmr_opens_a_part_of_it),
 	KUNIT_CASE(huge_pages_go_under_one_key),
 	KUNIT_CASE(fast_registration_takes_them_too),

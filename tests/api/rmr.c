@@ -248,9 +248,11 @@ static void bind_checks_arguments(struct kunit *test)
 	EXPECT_BIND(other_zone, aim_at(&b, fx_register(test, other, s->buf->data, 8, FX_LOCAL)));
 	EXPECT_BIND(FAILS(RESERVED_LMR),
 		    dat_ia_reserved_lmr(fx(test)->ia, &b.lmr, &b.part.lmr_context));
-	/* Bounce buffers cannot hold so large an LMR, nor can kmalloc() with 64 KiB pages. */
-	if (!fx(test)->provider_attr.lmr_sync_req && too_large <= KMALLOC_MAX_SIZE)
-		EXPECT_BIND(FAILS(LENGTH_ERROR), aim_at(&b, fx_buf(test, too_large, FX_LOCAL)));
+	/* Scattered, so that large pages do not help. Bounce buffers cannot hold so much. */
+	if (!fx(test)->provider_attr.lmr_sync_req && too_large <= SZ_16M)
+		EXPECT_BIND(FAILS(LENGTH_ERROR),
+			    aim_at(&b, fx_register(test, fx(test)->pz, fx_vmalloc(test, too_large),
+						   too_large, FX_LOCAL)));
 	expect_unbound(test, good->rmr);
 	fx_expect_empty(test, s->pair->server.request_evd);
 	EXPECT_OK(test, dat_lmr_free(good->lmr));

@@ -148,12 +148,13 @@ static struct client *client_of(DAT_EP_HANDLE ep)
 	return dat_get_consumer_context(ep, &context) ? NULL : context.as_ptr;
 }
 
-static void on_client_event(void *adapter, const DAT_EVENT *event, DAT_BOOLEAN more)
+static void on_client_event(void *data, const DAT_EVENT *event, DAT_BOOLEAN more)
 {
 	const DAT_DTO_COMPLETION_EVENT_DATA *done = &event->event_data.dto_completion_event_data;
 	bool transfer = event->event_number == DAT_DTO_COMPLETION_EVENT;
 	struct client *client = client_of(transfer ? done->ep_handle :
 					  event->event_data.connect_event_data.ep_handle);
+	struct adapter *adapter = data;
 
 	if (!client || event->event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
 		return;
