@@ -161,15 +161,14 @@ static bool kdnfs_chunk_has_key(const struct kdnfs_chunk *chunk, DAT_RMR_CONTEXT
 int kdnfs_chunks_invalidate(struct kdnfs_conn *conn, struct kdnfs_call *call,
 			    const DAT_RMR_CONTEXT *invalidated)
 {
+	DAT_DTO_COOKIE cookie = { .as_ptr = call };
 	DAT_BOOLEAN posted = DAT_FALSE;
 
 	if (invalidated && !kdnfs_chunk_has_key(&call->source.chunk, *invalidated) &&
 	    !kdnfs_chunk_has_key(&call->sink.chunk, *invalidated))
 		return kdnfs_xprt_force_disconnect(conn->xprt,
 						   "a reply invalidated another call's key");
-	if (call->exposure.keys &&
-	    dat_ep_revoke(conn->ep, &call->exposure, (DAT_DTO_COOKIE){ .as_ptr = call },
-			  DAT_COMPLETION_DEFAULT_FLAG, &posted))
+	if (call->exposure.keys && dat_ep_revoke(conn->ep, &call->exposure, cookie, 0, &posted))
 		return kdnfs_xprt_force_disconnect(conn->xprt, "an invalidation was refused");
 	if (!posted)
 		return 0;

@@ -29,19 +29,21 @@ DAT_RETURN kdapl_siw_mend_sources(struct kdapl_queue *queue, struct kdapl_wqe *w
 {
 	/* The last that may have taken siw beyond the first entry of a page list */
 	const struct ib_sge *last = NULL;
+	bool safe = true;
 	u32 i;
 
-	for (i = 0; i < count; i++) {
+	for (i = 0; i < count && safe; i++) {
 		struct kdapl_memory *lmr = kdapl_lmr_find(kdapl_wqe_contexts(queue, wqe)[i]);
 		struct ib_sge *sge = &wqe->sge[i];
 
 		if (sge->lkey == queue->attr.pz->local_key)
 			continue;
-		guard(spinlock)(&lmr->lock);
+		spin_lock(&lmr->lock);
 		if (!last || (sge->lkey == last->lkey && sge->addr >= last->addr + last->length))
 			last = lmr->bytes.nents > 1 ? sge : last;
-		else if (!sge_drop_key(sge, lmr, queue))
-			return FAILURE(MODEL_NOT_SUPPORTED);
+		else
+			safe = sge_drop_key(sge, lmr, queue);
+		spin_unlock(&lmr->lock);
 	}
-	return DAT_SUCCESS;
+	return safe ? DAT_SUCCESS : FAILURE(MODEL_NOT_SUPPORTED);
 }

@@ -77,7 +77,6 @@ static const struct kdapl_evd_ops evd_ops = {
 	.pin = evd_pin_object,
 };
 
-
 static int evd_choose_vector(const struct kdapl_ia *ia, const struct dat_evd_attr *asked)
 {
 	static atomic_t next_vector;

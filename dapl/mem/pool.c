@@ -43,8 +43,8 @@ static DAT_RETURN pool_add_keys(struct kdapl_pz *pz, u32 count, u32 pages, unsig
 		key = kdapl_memory_alloc(pz->object.ia, pz, KDAPL_LMR_POOLED, creator);
 		if (key)
 			list_add(&key->pooled.link, &keys);
-		ret = !key ? OUT_OF(MEMORY) :
-		      kdapl_key_create(key->key, pages) ?: pool_place_key(pz, pz->pool_size + i, key);
+		ret = !key ? OUT_OF(MEMORY) : kdapl_key_create(key->key, pages) ?:
+		      pool_place_key(pz, pz->pool_size + i, key);
 		cond_resched();
 	}
 	list_for_each_entry_safe(key, next, &keys, pooled.link) {

@@ -23,12 +23,16 @@ struct expose_request {
 /* Whether another queue has an unfinished WQE for @memory; see kdapl_key_check_queue(). */
 static bool expose_key_lingers(struct kdapl_memory *memory, const struct kdapl_queue *queue)
 {
+	bool lingers;
+
 	if (likely(memory->queue == queue))
 		return false;
-	guard(spinlock)(&memory->lock);
-	if (memory->pending)
+	spin_lock(&memory->lock);
+	lingers = memory->pending;
+	if (lingers)
 		kdapl_inbox_post(memory->queue->inbox, KDAPL_INBOX_FORCE_COMPLETION);
-	return memory->pending;
+	spin_unlock(&memory->lock);
+	return lingers;
 }
 
 /* The first idle key, so that a light load keeps to a few */

@@ -76,7 +76,8 @@ static DAT_RETURN lmr_cover_with_windows(struct kdapl_memory *lmr,
 					 const struct kdapl_binding *binding)
 {
 	u32 stride = lmr->object.ia->hca.limits.max_key_pages / 2 * PAGE_SIZE;
-	u64 base = round_down(binding->start, (u64)PAGE_SIZE), end = binding->start + binding->length;
+	u64 base = round_down(binding->start, (u64)PAGE_SIZE);
+	u64 end = binding->start + binding->length;
 	/* The last covers two strides, like the others. */
 	u64 count = DIV_ROUND_UP_ULL(end - base, stride) - 1;
 	struct lmr_span span = { lmr->bytes, binding->start, .page_size = PAGE_SIZE };

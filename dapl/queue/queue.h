@@ -258,8 +258,8 @@ static inline bool kdapl_wqe_unbinds(const struct kdapl_wqe *wqe)
 /* Whether the device writes to the segments of @op */
 static inline bool kdapl_op_writes_memory(u8 op)
 {
-	return op != DAT_DTO_SEND && op != DAT_DTO_RDMA_WRITE && op != DAT_IB_DTO_RDMA_WRITE_IMMED &&
-	       op != DAT_IB_DTO_SEND_IMMED;
+	return op != DAT_DTO_SEND && op != DAT_DTO_RDMA_WRITE &&
+	       op != DAT_IB_DTO_RDMA_WRITE_IMMED && op != DAT_IB_DTO_SEND_IMMED;
 }
 
 static inline enum kdapl_sync kdapl_op_sync_reason(u8 op)

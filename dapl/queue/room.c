@@ -14,6 +14,7 @@ static bool room_fits(const struct kdapl_queue *queue, u32 slots)
 /* Whether an event that the ring had no room for still occupies one of @slots more slots */
 static bool room_is_backlogged(const struct kdapl_queue *queue, u32 slots)
 {
+	/* A WQE joins the backlog before room_fits() can see it retired. */
 	if (likely(!data_race(kdapl_ring_has_backlog(&queue->attr.evd->ring))))
 		return false;
 	/* Other reservations and revocations may come first. */

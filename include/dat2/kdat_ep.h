@@ -301,7 +301,8 @@ DAT_RETURN dat_ep_modify(DAT_EP_HANDLE ep_handle,
  * Return:
  * * %DAT_SUCCESS
  * * %DAT_INVALID_HANDLE - @ep_handle is not an EP.
- * * %DAT_INVALID_STATE - the EP is neither disconnected nor unconnected.
+ * * %DAT_INVALID_STATE - the EP is neither disconnected nor unconnected, or
+ *   has keys that dat_ep_revoke() is yet to revoke.
  * * %DAT_INSUFFICIENT_RESOURCES - the device is gone.
  */
 DAT_RETURN dat_ep_reset(DAT_EP_HANDLE ep_handle);

@@ -154,8 +154,8 @@ DAT_RETURN dat_ia_close(DAT_IA_HANDLE ia_handle, DAT_CLOSE_FLAGS close_flags);
  * @max_evd_qlen: The length of an EVD.
  * @max_iov_segments_per_dto: Segments in a send or a receive.
  * @max_lmrs: LMRs.
- * @max_lmr_block_size: Bytes in one LMR that needs a key of the device, if it
- *	starts on a page boundary.
+ * @max_lmr_block_size: Bytes in one LMR with remote rights, if it starts on a
+ *	page boundary. Large pages may allow more.
  * @max_lmr_virtual_address: The highest address in an LMR.
  * @max_pzs: PZs.
  * @max_message_size: Bytes in a send.

@@ -383,8 +383,9 @@ DAT_RETURN dat_ia_unmap(DAT_IA_HANDLE ia, struct dat_mapping *mapping);
  * @triplet: returns address, length and a new key, for the peer
  * @nmapped: returns the number of segments that were covered to their end
  *
- * Binding stops at a gap or when the LMR's pages are used up; go on from there
- * with another LMR. The key is good for any request posted later on @ep.
+ * Binding stops at a gap or when the LMR's pages, which may be large ones, are used
+ * up; go on from there with another LMR. The key is good for any request posted
+ * later on @ep.
  *
  * The LMR is unbound, out of the peer's reach and ready for the next call when
  * any of these is reported: the end of dat_lmr_invalidate(), even by a flush;

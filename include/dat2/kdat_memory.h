@@ -244,7 +244,8 @@ typedef enum dat_lmr_param_mask {
  *   source is from dat_lmr_allocate().
  * * %DAT_INVALID_PARAMETER - an unknown type or flag, a bad region, or
  *   @lmr_handle is NULL.
- * * %DAT_LENGTH_ERROR - @length is 0, or too large for one key.
+ * * %DAT_LENGTH_ERROR - @length is 0, or the region has remote rights and is too
+ *   large for one key.
  * * %DAT_MODEL_NOT_SUPPORTED - the memory type is not supported, or a
  *   zero-based region needs a key and does not start on a page boundary.
  * * %DAT_RESERVED_LMR - the source is the reserved LMR.
@@ -598,7 +599,7 @@ DAT_RETURN dat_rmr_query(DAT_RMR_HANDLE rmr_handle,
  * * %DAT_PROTECTION_VIOLATION - RMR, LMR and EP are not in one zone, or the RMR
  *   belongs to another EP.
  * * %DAT_LENGTH_ERROR - the part touches more pages than max_rmr_pages of
- *   dat_ia_query_limits(), or spans a gap.
+ *   dat_ia_query_limits(), even of the largest size that it allows, or spans a gap.
  * * %DAT_MODEL_NOT_SUPPORTED - a zero-based part does not start on a page
  *   boundary.
  * * %DAT_RESERVED_LMR - the LMR is the reserved one.

@@ -141,7 +141,8 @@ static void peer_gets_no_other_right_or_byte(struct kunit *test)
 
 static void takes_all_keys_or_none(struct kunit *test)
 {
-	struct io *three = new_io(test, 3, 8, DMA_TO_DEVICE), *two = new_io(test, 2, 8, DMA_TO_DEVICE);
+	struct io *three = new_io(test, 3, 8, DMA_TO_DEVICE);
+	struct io *two = new_io(test, 2, 8, DMA_TO_DEVICE);
 	struct fx_pair *pair = pair_with_keys(test, 2);
 	struct fx_end *server = &pair->server;
 
@@ -185,7 +186,8 @@ static void pool_can_be_large_and_goes_with_its_zone(struct kunit *test)
 
 static void revocation_has_its_slots(struct kunit *test)
 {
-	struct io *io = new_io(test, 2, 8, DMA_TO_DEVICE), *more = new_io(test, 3, 8, DMA_TO_DEVICE);
+	struct io *io = new_io(test, 2, 8, DMA_TO_DEVICE);
+	struct io *more = new_io(test, 3, 8, DMA_TO_DEVICE);
 	DAT_EP_ATTR *attr = fx_ep_attr(test);
 	struct fx_end *end;
 
@@ -216,7 +218,8 @@ static void invalidate_remotely(struct kunit *test, struct fx_pair *pair, DAT_RM
 
 static void keys_that_the_peer_invalidated_need_no_request(struct kunit *test)
 {
-	struct io *one = new_io(test, 1, 8, DMA_TO_DEVICE), *two = new_io(test, 2, 8, DMA_TO_DEVICE);
+	struct io *one = new_io(test, 1, 8, DMA_TO_DEVICE);
+	struct io *two = new_io(test, 2, 8, DMA_TO_DEVICE);
 	struct fx_pair *pair = pair_with_keys(test, 2);
 
 	ASSERT_OK(test, expose(&pair->server, one));

@@ -499,7 +499,7 @@ static void binding_stops_at_a_gap(struct kunit *test)
 static void long_segment_takes_several_lmrs(struct kunit *test)
 {
 	struct stage *s = new_stage(test, NULL);
-	/* At an odd page, so that the first key cannot have large pages */
+	/* At an odd page, where no large page can start */
 	u8 *data = fx_pages(test, 16) + PAGE_SIZE + 10;
 	DAT_RMR_TRIPLET window;
 	u32 offset = 0, done = 0;
@@ -513,7 +513,8 @@ static void long_segment_takes_several_lmrs(struct kunit *test)
 		ASSERT_OK(test, post_sg(s->fmr, s->sgl, 1, &offset, &window, &covered));
 		fx_wait_ok(test, s->evd, REGISTERED);
 		KUNIT_ASSERT_TRUE(test, window.segment_length);
-		KUNIT_ASSERT_TRUE(test, done || window.segment_length == SIZE - 10);
+		KUNIT_ASSERT_TRUE(test, window.segment_length <= SIZE ||
+				  !((sg_dma_address(s->sgl) + done) & PAGE_SIZE));
 		expect_list_window(test, s, window, data + done);
 		done += window.segment_length;
 	}

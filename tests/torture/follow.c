@@ -50,10 +50,11 @@ static void on_remove(void *context)
 
 static void follower_free(struct follower *follower)
 {
+	DAT_RETURN (*free)(DAT_HANDLE) = follower == &watch ? dat_watch_free : dat_listener_free;
+
 	if (!follower->exists)
 		return;
-	if (follower->handle &&
-	    (follower == &watch ? dat_watch_free : dat_listener_free)(follower->handle))
+	if (follower->handle && free(follower->handle))
 		fail("a follower could not be freed");
 	if (atomic_read(&follower->calls) || (follower == &listener && listener.adapters))
 		fail("a call or an adapter outlasted its follower");
@@ -69,7 +70,8 @@ void follow_meddle(struct actor *actor)
 		return;
 	follower_free(follower);
 	WRITE_ONCE(follower->exists, true);
-	if (follower == &watch ? CREATE(dat_watch_create(&init_net, on_change, NULL, &watch.handle)) :
+	if (follower == &watch ?
+	    CREATE(dat_watch_create(&init_net, on_change, NULL, &watch.handle)) :
 	    CREATE(dat_listener_create(&init_net, NULL, PORT, &ops, NULL, &listener.handle)))
 		tally(TALLY_FOLLOWERS);
 	mutex_unlock(&follow_mutex);

@@ -478,7 +478,7 @@ static void connect_and_wait(struct link *link)
 	server.sin_port = htons(link->qual);
 	err = dat_ep_connect_wait(client->ep.handle, (struct sockaddr *)&server,
 				  200 * USEC_PER_MSEC, sizeof(greeting), &greeting, &outcome);
-	if (!err != (outcome.event_number == DAT_CONNECTION_EVENT_ESTABLISHED))
+	if (outcome.event_number == DAT_CONNECTION_EVENT_ESTABLISHED ? err : !err)
 		fail("a connect gave %d with event %#x", err, outcome.event_number);
 	if (outcome.event_number) {
 		link_changed(&outcome, false);

@@ -234,7 +234,8 @@ static bool is_reading(struct queue *queue)
 	u32 i;
 
 	for (i = queue->head; i != queue->tail; i++)
-		if (queue->posts[i % RING].op == OP_READ || queue->posts[i % RING].op == OP_TRESPASS)
+		if (queue->posts[i % RING].op == OP_READ ||
+		    queue->posts[i % RING].op == OP_TRESPASS)
 			return true;
 	return false;
 }

@@ -257,7 +257,8 @@ static DAT_RETURN adapter_add(void *unused, DAT_IA_HANDLE ia, DAT_EVD_HANDLE *ev
 			      &adapter->key) ?:
 	      create_evd(adapter, on_request, DAT_EVD_CR_FLAG, 0, evd);
 	for (int i = 0; !ret && i < num_possible_cpus(); i++)
-		ret = create_evd(adapter, on_client_event, DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
+		ret = create_evd(adapter, on_client_event,
+				 DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
 				 cpumask_nth(i, cpu_possible_mask), &adapter->evds[i]);
 	/* Where Sends are not retried, a burst that empties an SRQ ends others' connections. */
 	if (!ret && adapter->limits.capabilities & DAT_IA_CAP_RNR_RETRY)
