@@ -504,6 +504,12 @@ static void check_immediate(struct run *run)
 	if (event.value != value || event.length != ODD)
 		run_fail(run, "got the value %#llx and the length %llu", event.value, event.length);
 	compare(run, run->b, 0, ODD, NEW);
+
+	post(run, run->b, DAT_DTO_RECEIVE, 0, 0, 0);
+	run_do(run, run->a, (struct step){ STEP_POST, DAT_IB_DTO_SEND_IMMED, .value = value + 1 });
+	event = await_ok(run, run->b, STREAM_RECEIVE);
+	if (event.what != DAT_IB_DTO_RECV_MSG_IMMED || event.value != value + 1)
+		run_fail(run, "a Send came as operation %llu with %#llx", event.what, event.value);
 }
 
 /* Returns the event, with the old value. */
@@ -618,7 +624,7 @@ const struct check selftest_checks[] = {
 	{ "The callee reads", check_reads_by_callee },
 	{ "Reads in one direction", check_one_way_reads },
 	{ "Fences", check_fence },
-	{ "Write with immediate data", check_immediate },
+	{ "Immediate data", check_immediate },
 	{ "Atomics", check_atomics },
 	{ "The atomic right ends", check_atomic_right_ends },
 	{ "Shared receive queue", check_srq },

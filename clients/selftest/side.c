@@ -378,6 +378,9 @@ static DAT_RETURN side_post(struct side *side, const struct step *step)
 	case DAT_IB_DTO_RDMA_WRITE_IMMED:
 		return dat_ib_post_rdma_write_immed(side->ep, count, local, none, &remote,
 						    step->value, step->flags);
+	case DAT_IB_DTO_SEND_IMMED:
+		return dat_ib_post_send_immed(side->ep, count, local, none, step->value,
+					      step->flags);
 	case DAT_IB_DTO_FETCH_ADD:
 		return dat_ib_post_fetch_and_add(side->ep, step->value, local, none, &remote, 0);
 	default:
@@ -418,7 +421,8 @@ static s64 side_await(struct side *side, struct step *step)
 		step->value = dto->status ? dat_event_vendor_status(&event) :
 					    dat_event_immediate(&event);
 		/* For an atomic, which step->offset names the result of */
-		if (dto->operation >= DAT_IB_DTO_FETCH_ADD && !dto->status)
+		if (!dto->status && (dto->operation == DAT_IB_DTO_FETCH_ADD ||
+				     dto->operation == DAT_IB_DTO_CMP_SWAP))
 			memcpy(&step->value, side->buffer + ALIGN_DOWN(step->offset % CHUNK, 8), 8);
 	}
 	return 0;

@@ -53,7 +53,7 @@ struct kdapl_memory {
 	struct kdapl_windows *windows;
 	struct kdapl_pool_member pooled;
 
-	/* Only for queries */
+	/* What the consumer asked for */
 	DAT_MEM_TYPE type;
 	DAT_REGION_DESCRIPTION description;
 	DAT_VLEN described_length;

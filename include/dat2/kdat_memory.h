@@ -234,8 +234,8 @@ typedef enum dat_lmr_param_mask {
  *
  * The keys work at once, on every EP of the zone, until dat_lmr_free(). A peer
  * can reach exactly the bytes and rights given here. A region needs a key of the
- * device unless it is local and contiguous. One that is too large for a key is
- * refused, never shortened.
+ * device unless it is local and contiguous. One with remote rights that is too
+ * large for a key is refused, never shortened. Others can be of any size.
  *
  * Context: Process context. May sleep.
  * Return:

@@ -2,6 +2,10 @@
 /*
  * Posting data transfers to an endpoint.
  *
+ * Two errors are left out of the lists below. Any post gives DAT_LENGTH_ERROR if a long
+ * segment of a large LMR needs more segments than the EP allows; see memory.rst. On siw, a
+ * Send or Write can give DAT_MODEL_NOT_SUPPORTED; see kernel-faults.rst.
+ *
  * DAT declarations, under the licence in <dat2/kdat.h>:
  * Copyright (c) 2002-2006, Network Appliance, Inc. All rights reserved.
  */

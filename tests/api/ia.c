@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Listing, opening, querying and closing adapters; protection zones. */
+#include <linux/netdevice.h>
 #include <linux/string_helpers.h>
 
 #include "../lib/fixture/fixture.h"
@@ -391,13 +392,20 @@ static void query_describes_the_provider(struct kunit *test)
 
 static void port_is_that_of_the_name(struct kunit *test)
 {
+	struct net_device *netdev;
 	struct dat_ia_port port;
+	struct device *parent;
 
 	ASSERT_OK(test, dat_ia_query_port(fx(test)->ia, &port));
 	KUNIT_EXPECT_STREQ(test, &port.device_name[0], fx_adapter);
 	KUNIT_EXPECT_EQ(test, port.number, 1);
 	KUNIT_EXPECT_NOT_NULL(test, memchr_inv(port.gid, 0, sizeof(port.gid)));
 	KUNIT_EXPECT_NE(test, be64_to_cpu(port.node_guid), 0);
+	rcu_read_lock();
+	netdev = dev_get_by_name_rcu(&init_net, "net0");
+	parent = netdev ? netdev->dev.parent : NULL;
+	rcu_read_unlock();
+	KUNIT_EXPECT_PTR_EQ(test, port.hardware, parent);
 	EXPECT_RET(test, dat_ia_query_port(fx(test)->ia, NULL), BAD_ARG(2));
 }
 

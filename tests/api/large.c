@@ -110,6 +110,41 @@ static void scattered_segments_go_in_any_order(struct kunit *test)
 	}
 }
 
+/* On siw, a segment that needs a key cannot go back to an earlier page. */
+static void page_lists_go_in_any_order_or_are_refused(struct kunit *test)
+{
+	DAT_PADDR *pages = fx_alloc(test, 3 * sizeof(*pages));
+	struct fx_buf *sink = fx_buf(test, 100, FX_LOCAL);
+	DAT_LMR_TRIPLET parts[2] = { { 2 * PAGE_SIZE, 50 }, { 9, 50 } };
+	u8 *data = fx_pages(test, 3);
+	struct fx_pair *pair;
+	DAT_LMR_HANDLE lmr;
+	int i;
+
+	fx_need_segments(test, 2);
+	if (fx(test)->provider_attr.lmr_sync_req)
+		kunit_skip(test, "bounce buffers may be contiguous");
+	pair = fx_pair(test, attr_with_segments(test, 2));
+	fx_fill(data, 3 * PAGE_SIZE, 1);
+	for (i = 0; i < 3; i++)
+		pages[i] = virt_to_phys(data + (2 - i) * PAGE_SIZE);
+	ASSERT_OK(test, dat_lmr_kcreate(fx(test)->ia, DAT_MEM_TYPE_PHYSICAL,
+					(DAT_REGION_DESCRIPTION) { .for_physical = pages }, 3,
+					fx(test)->pz, FX_LOCAL, DAT_VA_TYPE_ZB, 0, &lmr,
+					&parts[0].lmr_context, NULL, NULL, NULL));
+	parts[1].lmr_context = parts[0].lmr_context;
+	ASSERT_OK(test, fx_recv(pair->server.ep, fx_local(sink, 0, 100), 1));
+	ASSERT_OK(test, fx_recv(pair->server.ep, fx_local(sink, 0, 100), 1));
+	ASSERT_OK(test, dat_ep_post_send(pair->client.ep, 2, parts, fx_cookie(2), 0));
+	fx_wait_ok(test, pair->server.recv_evd, 1);
+	KUNIT_EXPECT_EQ(test, memcmp(sink->data, data, 50), 0);
+	KUNIT_EXPECT_EQ(test, memcmp(sink->data + 50, data + 2 * PAGE_SIZE + 9, 50), 0);
+
+	parts[1].virtual_address = PAGE_SIZE - 25;
+	EXPECT_RET(test, dat_ep_post_send(pair->client.ep, 2, parts, fx_cookie(2), 0),
+		   fx(test)->iwarp ? FAILS(MODEL_NOT_SUPPORTED) : DAT_SUCCESS);
+}
+
 static void rmr_opens_a_part_of_it(struct kunit *test)
 {
 	struct fx_buf *buf = large_local(test, 5);
@@ -198,6 +233,7 @@ static struct kunit_case large_cases[] = {
 	KUNIT_CASE(local_memory_works_all_over),
 	KUNIT_CASE(long_segments_take_several),
 	KUNIT_CASE(scattered_segments_go_in_any_order),
+	KUNIT_CASE(page_lists_go_in_any_order_or_are_refused),
 	KUNIT_CASE(rmr_opens_a_part_of_it),
 	KUNIT_CASE(huge_pages_go_under_one_key),
 	KUNIT_CASE(fast_registration_takes_them_too),

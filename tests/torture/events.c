@@ -40,7 +40,7 @@ static void book(struct actor *actor, struct evd *evd, const DAT_EVENT *event, b
 			fail("software event %lu was not owed", bit);
 		break;
 	default:
-		fail("event %#x", event->event_number);
+		fail("event %#x: %s", event->event_number, dat_event_name(event));
 	}
 }
 
@@ -147,6 +147,8 @@ bool evd_create(struct actor *actor, struct evd *evd)
 		.upcall = { evd, on_upcall },
 		.context = roll(actor, DAT_EVD_CONTEXT_POLLED + 1),
 		.place = roll(actor, nr_cpu_ids),
+		.moderation_count = 4,
+		.moderation_usecs = 10,
 	};
 	DAT_EVD_HANDLE handle;
 

@@ -6,6 +6,7 @@
 #include "../lib/inject/inject.h"
 #include "torture.h"
 
+#define SOURCE_PORTS	7600
 #define SINKS_SIZE	(2 * sizeof(struct sinks))
 
 /* How long a disturbed link may go without an event before it is renewed */
@@ -230,7 +231,8 @@ static void reopen(struct actor *actor, struct link *link)
 	link->state = LINK_OPEN;
 	link->lossy = READ_ONCE(world.storm) || READ_ONCE(world.removing) ||
 		      READ_ONCE(world.closing);
-	link->disturbed = link->disconnecting || link->lossy;
+	/* The last connection may still have a chosen port. */
+	link->disturbed = link->disconnecting || link->lossy || link->ends[CLIENT].has_source_port;
 	/* Some end during the handshake. */
 	link->posts_left = one_in(actor, 8) ? 0 : roll(actor, 2 * posts_per_cycle);
 	link->last_event = jiffies;
@@ -266,8 +268,14 @@ static bool build_end(struct actor *actor, struct end *end)
 	};
 	const struct dat_rdma_sg_shape largest_list = { SLOT_SIZE, 2, 0, 2 };
 	DAT_EVD_HANDLE recv, request, connect;
+	char port[sizeof("65535")];
+	DAT_NAMED_ATTR source = { DAT_EP_ATTR_SOURCE_PORT, port };
 	DAT_EP_HANDLE ep;
 
+	snprintf(port, sizeof(port), "%td", SOURCE_PORTS + (end->link - world.links));
+	end->has_source_port = side_of(end) == CLIENT && one_in(actor, 16);
+	attr.ep_transport_specific_count = end->has_source_port;
+	attr.ep_transport_specific = &source;
 	end->recv_depth = attr.max_recv_dtos;
 	end->request_depth = attr.max_request_dtos;
 	end->uses_srq = one_in(actor, 4);

@@ -114,6 +114,7 @@ struct end {
 	u32 request_depth;
 	bool uses_srq;
 	bool uses_lists;
+	bool has_source_port;
 	/* It exposes the pool through the zone's keys, and reserves its slots. */
 	bool uses_keys;
 	struct dat_exposure exposure;

@@ -4,6 +4,7 @@
 #include <linux/io.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
+#include <net/net_namespace.h>
 
 #include "../lib/inject/inject.h"
 #include "torture.h"
@@ -60,9 +61,11 @@ static bool make_keys(void)
 static bool open_adapter(char *adapter)
 {
 	DAT_PROVIDER_ATTR provider;
+	struct dat_ia_port port;
 	DAT_IA_ATTR attr;
 
-	if (!MUST(dat_ia_open(adapter, 256, &world.async_evd, &world.ia)) ||
+	if (!MUST(dat_ia_open_net(&init_net, adapter, 256, &world.async_evd, &world.ia)) ||
+	    !MUST(dat_ia_query_port(world.ia, &port)) ||
 	    !MUST(dat_ia_query(world.ia, NULL, DAT_IA_FIELD_ALL, &attr, DAT_PROVIDER_FIELD_ALL,
 			       &provider)))
 		return false;

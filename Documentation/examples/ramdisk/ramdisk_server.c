@@ -63,9 +63,8 @@ static DAT_RETURN register_memory(struct adapter *adapter, void *start, size_t s
 static DAT_RETURN post_buffer(struct adapter *adapter, struct client *client,
 			      struct ramdisk_request *buffer)
 {
-	DAT_LMR_TRIPLET segment = {
-		(uintptr_t)buffer, sizeof(*buffer), adapter->srq ? adapter->key : client->key
-	};
+	DAT_LMR_CONTEXT key = adapter->srq ? adapter->key : client->key;
+	DAT_LMR_TRIPLET segment = { (uintptr_t)buffer, sizeof(*buffer), key };
 	DAT_DTO_COOKIE cookie = { .as_ptr = buffer };
 
 	return adapter->srq ? dat_srq_post_recv(adapter->srq, 1, &segment, cookie) :
@@ -134,9 +133,11 @@ static void io_advance(struct adapter *adapter, struct client *client,
 	DAT_LMR_TRIPLET reply = { (uintptr_t)&io->tag, sizeof(io->tag), client->key };
 
 	dat_ia_unmap(adapter->ia, &io->mapping);
-	if (done->status == DAT_DTO_SUCCESS && done->operation != DAT_DTO_SEND &&
-	    !dat_ep_post_send(client->ep, 1, &reply, done->user_cookie, 0))
-		return;
+	if (done->status == DAT_DTO_SUCCESS && done->operation != DAT_DTO_SEND) {
+		if (!dat_ep_post_send(client->ep, 1, &reply, done->user_cookie, 0))
+			return;
+		dat_ep_disconnect(client->ep, DAT_CLOSE_ABRUPT_FLAG);
+	}
 	io->busy = false;
 	client_put(adapter, client);
 }
@@ -224,6 +225,7 @@ static DAT_RETURN create_evd(struct adapter *adapter, DAT_UPCALL_FUNC upcall, DA
 		.size = sizeof(attr), .min_qlen = BUFFERS, .flags = flags,
 		.policy = DAT_UPCALL_SINGLE_INSTANCE, .upcall = { adapter, upcall },
 		.context = DAT_EVD_CONTEXT_PROCESS, .placement = DAT_EVD_ON_CPU, .place = cpu,
+		.moderation_count = RAMDISK_DEPTH, .moderation_usecs = 8,
 	};
 
 	return dat_evd_kcreate_attr(adapter->ia, &attr, evd);
