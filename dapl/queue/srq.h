@@ -7,6 +7,9 @@
 #include "dapl/mem/memory.h"
 #include "openib/srq.h"
 
+/* A tree in each bucket keeps the search short for any number of EPs, with no resizing. */
+#define KDAPL_SRQ_HASH_BITS	8
+
 struct kdapl_srq_ep;
 
 /* A buffer may complete in any CQ, so its address is its work request's id. */
@@ -56,8 +59,9 @@ struct kdapl_srq {
 	/* The device has consumed every buffer whose sequence is below this. */
 	u64 taken;
 	/* The connected EPs by QP, and by min_seq for srq_recover_lost() */
-	struct rb_root eps;
+	struct rb_root eps[BIT(KDAPL_SRQ_HASH_BITS)];
 	struct rb_root_cached eps_by_seq;
+	struct rb_node *last_by_seq;
 
 	u32 low_watermark;
 	bool low_armed;

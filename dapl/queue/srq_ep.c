@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The EPs of a shared receive queue, and the buffers that they take. */
+#include <linux/hash.h>
 #include <linux/slab.h>
 #include <trace/events/kdapl.h>
 
@@ -143,11 +144,29 @@ static bool srq_eps_have_passed(struct kdapl_srq *srq, u64 sequence)
 	return !lowest || srq_ep_of_seq_node(lowest)->min_seq > sequence;
 }
 
-static void srq_ep_raise_min_seq(struct kdapl_srq_ep *srq_ep, u64 min_seq)
+static void srq_ep_add_by_seq(struct kdapl_srq_ep *srq_ep, u64 min_seq)
 {
-	rb_erase_cached(&srq_ep->seq_node, &srq_ep->srq->eps_by_seq);
+	struct kdapl_srq *srq = srq_ep->srq;
+	struct rb_node *node = &srq_ep->seq_node, *last = srq->last_by_seq;
+
 	srq_ep->min_seq = min_seq;
-	rb_add_cached(&srq_ep->seq_node, &srq_ep->srq->eps_by_seq, srq_ep_seq_less);
+	if (last && srq_ep_seq_less(node, last)) {
+		rb_add_cached(node, &srq->eps_by_seq, srq_ep_seq_less);
+		return;
+	}
+	/* Buffers mostly complete in order, which spares the search. */
+	rb_link_node(node, last, last ? &last->rb_right : &srq->eps_by_seq.rb_root.rb_node);
+	rb_insert_color_cached(node, &srq->eps_by_seq, !last);
+	srq->last_by_seq = node;
+}
+
+static void srq_ep_remove_by_seq(struct kdapl_srq_ep *srq_ep)
+{
+	struct kdapl_srq *srq = srq_ep->srq;
+
+	if (srq->last_by_seq == &srq_ep->seq_node)
+		srq->last_by_seq = rb_prev(&srq_ep->seq_node);
+	rb_erase_cached(&srq_ep->seq_node, &srq->eps_by_seq);
 }
 
 /*
@@ -180,17 +199,26 @@ static bool srq_ep_qp_less(struct rb_node *a, const struct rb_node *b)
 	return srq_ep_qp_compare(rb_entry(a, struct kdapl_srq_ep, node)->qp, b) < 0;
 }
 
+/* By the address alone, since a completion can outlast its QP */
+static struct rb_root *srq_bucket(struct kdapl_srq *srq, const struct ib_qp *qp)
+{
+	return &srq->eps[hash_ptr(qp, KDAPL_SRQ_HASH_BITS)];
+}
+
 static struct kdapl_srq_ep *srq_find_ep(struct kdapl_srq *srq, const struct ib_qp *qp)
 {
-	return rb_entry_safe(rb_find(qp, &srq->eps, srq_ep_qp_compare), struct kdapl_srq_ep, node);
+	return rb_entry_safe(rb_find(qp, srq_bucket(srq, qp), srq_ep_qp_compare),
+			     struct kdapl_srq_ep, node);
 }
 
 static void srq_buffer_assign(struct kdapl_srq_buffer *buffer, struct kdapl_srq_ep *srq_ep,
 			      const struct ib_wc *wc)
 {
 	buffer->srq_ep = srq_ep;
-	if (srq_ep->srq->object.ia->hca.quirks & KDAPL_LOSES_SRQ_BUFFERS)
-		srq_ep_raise_min_seq(srq_ep, buffer->sequence + 1);
+	if (srq_ep->srq->object.ia->hca.quirks & KDAPL_LOSES_SRQ_BUFFERS) {
+		srq_ep_remove_by_seq(srq_ep);
+		srq_ep_add_by_seq(srq_ep, buffer->sequence + 1);
+	}
 	srq_ep->held++;
 	srq_buffer_note_wc(buffer, wc);
 	if (srq_ep->not_established)
@@ -308,9 +336,8 @@ static int srq_ep_join_locked(struct kdapl_srq_ep *srq_ep, struct kdapl_producer
 	srq_ep->not_established = true;
 	srq_ep->failed = false;
 	srq_ep->flush_rest = false;
-	srq_ep->min_seq = srq->taken;
-	rb_add(&srq_ep->node, &srq->eps, srq_ep_qp_less);
-	rb_add_cached(&srq_ep->seq_node, &srq->eps_by_seq, srq_ep_seq_less);
+	rb_add(&srq_ep->node, srq_bucket(srq, conn->qp), srq_ep_qp_less);
+	srq_ep_add_by_seq(srq_ep, srq->taken);
 	spin_unlock_irq(&srq->lock);
 	return 0;
 }
@@ -365,8 +392,8 @@ static bool srq_ep_report_held_back(struct kdapl_srq_ep *srq_ep, bool leaving)
 		srq_buffer_report(buffer);
 	}
 	if (leaving && !buffer) {
-		rb_erase(&srq_ep->node, &srq->eps);
-		rb_erase_cached(&srq_ep->seq_node, &srq->eps_by_seq);
+		rb_erase(&srq_ep->node, srq_bucket(srq, srq_ep->qp));
+		srq_ep_remove_by_seq(srq_ep);
 		srq_ep->qp = NULL;
 	}
 	spin_unlock(&srq->lock);
