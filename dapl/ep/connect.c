@@ -280,7 +280,7 @@ DAT_RETURN dat_ep_reset(DAT_EP_HANDLE ep_handle)
 		ret = OUT_OF(DEVICE);
 	/* The next peer must not find the last one's keys. */
 	else if (ep->state == DAT_EP_STATE_DISCONNECTED &&
-		 !list_empty_careful(&ep->requests.exposed))
+		 !list_empty_careful(&ep->room.exposed))
 		ret = BAD_STATE(LMR_IN_USE);
 	else if (ep->state == DAT_EP_STATE_DISCONNECTED)
 		kdapl_ep_move_to(ep, DAT_EP_STATE_UNCONNECTED);

@@ -32,8 +32,8 @@ static struct kdapl_ep *ep_alloc(struct kdapl_ia *ia, struct kdapl_srq *srq, uns
 		INIT_LIST_HEAD(&ep->producers[i].indirect_events);
 	ep->inbox.adapter = ia->hca.name;
 	ep->inbox.peer = &ep->remote;
-	kdapl_queue_init(&ep->requests, &ep->object, &ep->inbox, false);
-	kdapl_queue_init(&ep->receives, &ep->object, &ep->inbox, true);
+	kdapl_queue_init(&ep->requests, &ep->object, &ep->inbox, &ep->room);
+	kdapl_queue_init(&ep->receives, &ep->object, &ep->inbox, NULL);
 	kdapl_srq_ep_init(&ep->srq_ep, srq, &ep->receives);
 	kdapl_ep_init_work(ep);
 	ep->local = *kdapl_hca_address(&ia->hca);
@@ -264,8 +264,8 @@ static DAT_RETURN ep_free(struct kdapl_ep *ep)
 
 	/* The handle lasts, since a running upcall may ask for its context. */
 	kdapl_ia_unlock(ep->object.ia);
-	if (!list_empty(&ep->requests.exposed))
-		kdapl_pool_revoke(ep->config.pz, &ep->requests.exposed);
+	if (!list_empty(&ep->room.exposed))
+		kdapl_pool_revoke(ep->config.pz, &ep->room.exposed);
 	for (count = kdapl_ep_list_evds(&ep->config, evds); count--;)
 		kdapl_evd_wait_upcall_if_safe(&evds[count]->evd);
 	kdapl_object_await_upcalls(&ep->object);

@@ -52,6 +52,7 @@ struct kdapl_ep {
 	struct kdapl_object object;
 	struct kdapl_queue requests;
 	struct kdapl_queue receives;
+	struct kdapl_room room;
 
 	/* Guards the state, @conn, the addresses and changes of @config. */
 	spinlock_t lock;
@@ -62,6 +63,8 @@ struct kdapl_ep {
 	bool purging;
 	/* The provider made the EP, and its connection request has been rejected. */
 	bool rejected;
+	/* Whether @deadline counts */
+	bool has_deadline;
 	struct llist_node rejected_link;
 	/* In its PZ's list, under ia->mutex */
 	struct list_head pz_link;
@@ -75,7 +78,6 @@ struct kdapl_ep {
 	struct kdapl_conn_event *first_event;
 	struct kdapl_conn_event *last_event;
 	struct kdapl_connect_waiter *waiter;
-	bool has_deadline;
 	unsigned long deadline;
 	unsigned long pause;
 	struct kdapl_siw_followup followup;

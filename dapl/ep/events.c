@@ -37,7 +37,7 @@ struct kdapl_producer *kdapl_ep_withdraw_locked(struct kdapl_ep *ep, struct kdap
 	lockdep_assert_held(&ep->lock);
 
 	kdapl_evd_lock(evd, flags);
-	most = ep->requests.operations + ep->receives.operations + ep->requests.room_events;
+	most = ep->requests.operations + ep->receives.operations + ep->room.nr_events;
 	most -= kdapl_queue_leave_backlog(&ep->requests, evd);
 	most -= kdapl_queue_leave_backlog(&ep->receives, evd);
 	if (producer)

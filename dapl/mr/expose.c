@@ -114,7 +114,7 @@ static DAT_RETURN expose_add(struct kdapl_queue *queue, struct expose_request *r
 	/* Ahead of its earlier keys */
 	memory = list_first_entry(&keys, struct kdapl_memory, pooled.link);
 	next = exposure->first;
-	list_splice_tail(&keys, exposure->keys ? &next->pooled.link : &queue->exposed);
+	list_splice_tail(&keys, exposure->keys ? &next->pooled.link : &queue->room->exposed);
 	*exposure = (struct dat_exposure) {
 		exposure->keys + request->count, queue->ep_handle, memory,
 	};

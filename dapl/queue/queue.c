@@ -7,19 +7,23 @@
 
 #define MAX_SIGNAL_INTERVAL	32U
 
+/* Without @room it is the queue of receives. */
 void kdapl_queue_init(struct kdapl_queue *queue, const struct kdapl_object *ep,
-		      struct kdapl_inbox *inbox, bool receives)
+		      struct kdapl_inbox *inbox, struct kdapl_room *room)
 {
 	spin_lock_init(&queue->lock);
-	INIT_LIST_HEAD(&queue->exposed);
-	queue->room_event.entry = (struct kdapl_entry) { ep->handle, .op = KDAPL_OP_ROOM };
+	if (room) {
+		INIT_LIST_HEAD(&room->exposed);
+		room->event.entry = (struct kdapl_entry) { ep->handle, .op = KDAPL_OP_ROOM };
+	}
+	queue->room = room;
 	queue->hca = &ep->ia->hca;
 	queue->inbox = inbox;
 	queue->ep_handle = ep->handle;
 	queue->cached_lmr = KDAPL_NO_LMR;
-	queue->receives = receives;
+	queue->receives = !room;
 	queue->need_sync = queue->hca->need_sync;
-	queue->limit_reads = !receives && queue->hca->quirks & KDAPL_LIMIT_READS;
+	queue->limit_reads = room && queue->hca->quirks & KDAPL_LIMIT_READS;
 	queue->slow_flags = (queue->need_sync ? KDAPL_SLOW_DEVICE : 0) |
 			    (queue->limit_reads ? KDAPL_SLOW_FENCES : 0);
 }
@@ -73,7 +77,7 @@ bool kdapl_queue_in_backlog(struct kdapl_queue *queue)
 	for (i = 0; queue->attr.wqes && i <= queue->attr.mask; i++)
 		if (kdapl_event_waiting(&kdapl_queue_wqe(queue, i)->event))
 			return true;
-	return kdapl_event_waiting(&queue->room_event);
+	return queue->room && kdapl_event_waiting(&queue->room->event);
 }
 
 /* Takes the WQEs out of the backlog of @evd. Returns their number. */
@@ -87,7 +91,7 @@ u32 kdapl_queue_leave_backlog(struct kdapl_queue *queue, struct kdapl_evd *evd)
 		return 0;
 	for (i = 0; i <= queue->attr.mask && kdapl_ring_has_backlog(&evd->ring); i++)
 		count += kdapl_ring_unlink(&evd->ring, &kdapl_queue_wqe(queue, i)->event);
-	return count + kdapl_ring_unlink(&evd->ring, &queue->room_event);
+	return count + (queue->room && kdapl_ring_unlink(&evd->ring, &queue->room->event));
 }
 
 /* Moves the held WQEs, which must fit. @attr returns the old attributes. */

@@ -135,6 +135,18 @@ enum {
 	KDAPL_SLOW_ROOM			= BIT(7),
 };
 
+/* What holds or awaits slots of a request queue, besides its WQEs. Under queue->lock. */
+struct kdapl_room {
+	/* Slots of dat_ep_reserve(): those promised, and the fewest that were refused, or 0 */
+	u32 reserved;
+	u32 wanted;
+	/* The pool's keys from dat_ep_expose(). Those of one exposure are adjacent. */
+	struct list_head exposed;
+	/* These two are under evd->lock. */
+	struct kdapl_event event;
+	u64 nr_events;
+};
+
 /* No LMR context has this value. */
 #define KDAPL_NO_LMR	U64_MAX
 
@@ -146,11 +158,8 @@ struct kdapl_queue {
 	u32 head;
 	u32 posted;
 	u32 limit;
-	/* Slots of dat_ep_reserve(): those promised, and the fewest that were refused, or 0 */
-	u32 reserved;
-	u32 wanted;
-	/* The pool's keys from dat_ep_expose(). Those of one exposure are adjacent. */
-	struct list_head exposed;
+	/* NULL for receives */
+	struct kdapl_room *room;
 	/* Not NULL while the device takes work */
 	struct ib_qp *qp;
 	/* Requests handed over since the last signalled one */
@@ -200,12 +209,10 @@ struct kdapl_queue {
 	u64 operations;
 	u64 bytes;
 	u64 errors;
-	struct kdapl_event room_event;
-	u64 room_events;
 };
 
 void kdapl_queue_init(struct kdapl_queue *queue, const struct kdapl_object *ep,
-		      struct kdapl_inbox *inbox, bool receives);
+		      struct kdapl_inbox *inbox, struct kdapl_room *room);
 int kdapl_queue_alloc_wqes(struct kdapl_queue_attr *attr, DAT_EP_HANDLE handle);
 bool kdapl_queue_fits(struct kdapl_queue *queue, const struct kdapl_queue_attr *attr);
 bool kdapl_queue_in_backlog(struct kdapl_queue *queue);
