@@ -87,7 +87,8 @@ static void next_attempt_keeps_the_receives(struct kunit *test)
 	fx_wait(test, server->connect_evd, DAT_CONNECTION_EVENT_ESTABLISHED);
 	fx_fill(source->data, 8, 1);
 	ASSERT_OK(test, fx_send(server->ep, fx_local(source, 0, 8), 0));
-	ASSERT_OK(test, dat_ep_post_send(server->ep, 0, NULL, fx_cookie(0), 0));
+	/* Its completion is not routine, and so looks at all that the WQE has. */
+	ASSERT_OK(test, dat_ib_post_send_immed(server->ep, 0, NULL, fx_cookie(0), 0, 0));
 	fx_wait_ok(test, scene->client->recv_evd, 1);
 	fx_wait_ok(test, scene->client->recv_evd, 2);
 	KUNIT_EXPECT_TRUE(test, fx_filled(scene->sink->data, 8, 1));

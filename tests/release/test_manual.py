@@ -67,7 +67,7 @@ def ramdisk(guest):
     assert run_kunit(guest, "kdapl_ramdisk", adapter=guest.adapter)
     with step("its clients have left no EP behind"):
         objects = guest.run("cat /sys/kernel/debug/kdapl/objects")
-        assert ("\nSRQ " in objects) == (guest.device == "rxe"), objects
+        assert ("\nSRQ " in f"\n{objects}") == (guest.device == "rxe"), objects
         guest.run("while grep -q '^EP ' /sys/kernel/debug/kdapl/objects; do sleep 0.1; done",
                   timeout=20)
     guest.run("rmmod ramdisk_server")
