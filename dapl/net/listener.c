@@ -27,7 +27,6 @@ struct kdapl_net_listener {
 	struct kdapl_follower follower;
 	struct dat_listener_ops ops;
 	void *data;
-	unsigned long creator;
 	/* AF_UNSPEC for both wildcards */
 	union kdapl_addr address;
 	u16 port;
@@ -65,8 +64,9 @@ static DAT_RETURN listener_add(struct kdapl_net_listener *listener,
 
 	if (!adapter)
 		return OUT_OF(MEMORY);
+	/* Not for the caller of dat_listener_create(), which may be init code that has gone */
 	ret = kdapl_ia_open(listener->follower.net, info->name, ASYNC_EVD_LENGTH, &async_evd,
-			    &adapter->ia, listener->creator);
+			    &adapter->ia, (unsigned long)listener->ops.add);
 	if (ret)
 		return ret;
 	ret = listener->ops.add(listener->data, adapter->ia, &adapter->evd, &adapter->context);
@@ -190,7 +190,6 @@ DAT_RETURN dat_listener_create(struct net *net, const struct sockaddr *address, 
 		return kdapl_result(OUT_OF(MEMORY));
 	listener->ops = *ops;
 	listener->data = data;
-	listener->creator = _RET_IP_;
 	listener->address = addr;
 	listener->port = port;
 	INIT_LIST_HEAD(&listener->adapters);

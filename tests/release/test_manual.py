@@ -68,6 +68,7 @@ def ramdisk(guest):
     with step("its clients have left no EP behind"):
         objects = guest.run("cat /sys/kernel/debug/kdapl/objects")
         assert ("\nSRQ " in f"\n{objects}") == (guest.device == "rxe"), objects
+        assert set(re.findall(r"owner=(\w+)", objects)) == {"ramdisk_server"}, objects
         guest.run("while grep -q '^EP ' /sys/kernel/debug/kdapl/objects; do sleep 0.1; done",
                   timeout=20)
     guest.run("rmmod ramdisk_server")
