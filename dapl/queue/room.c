@@ -65,7 +65,7 @@ void kdapl_room_recheck(struct kdapl_queue *queue, bool ended)
 	struct kdapl_evd *evd;
 	unsigned long flags;
 
-	if (likely(!READ_ONCE(queue->room->wanted)))
+	if (!queue->room || likely(!READ_ONCE(queue->room->wanted)))
 		return;
 	guard(rcu)();
 	evd = READ_ONCE(queue->attr.evd);
