@@ -44,18 +44,23 @@ def matching_runs(goal: str, suite: str) -> list[Run]:
     return [run for test in tests for run in expand(test, kernel, device)]
 
 
+def repeats_part(run: Run) -> str:
+    return "repeats.debug" if run.kernel and run.kernel.flavour == "debug" else "repeats.others"
+
+
 def chosen_runs(goal: str) -> list[Run]:
     suite = option("SUITE")
     runs = matching_runs(goal, suite)
     if goal == "test" and not any(map(option, ["SUITE", "CASE", "KERNEL", "DEVICE"])):
         runs = [run for run in runs if not run.is_repeat]
-    if goal == "soak" and suite in ("", "repeats"):
-        runs += [run for run in matching_runs("test", "") if run.is_repeat]
+    if goal == "soak" and (not suite or suite.startswith("repeats")):
+        runs += [run for run in matching_runs("test", "")
+                 if run.is_repeat and repeats_part(run).startswith(suite)]
     if not runs:
         sys.exit(f"Nothing to run for that choice of SUITE, KERNEL and DEVICE. `make {goal}` has:\n"
                  + "".join(f"  {test.name} {' '.join(test.kernels)}\n" for test in discover(goal))
                  + {"test": "  and the KUnit suites, on plain and debug",
-                    "soak": "  and repeats"}.get(goal, ""))
+                    "soak": "  and repeats.debug and repeats.others"}.get(goal, ""))
     return runs
 
 
