@@ -61,8 +61,10 @@ static void local_memory_works_all_over(struct kunit *test)
 	if (!IS_ENABLED(CONFIG_KASAN))
 		pass(test, pair, buf, half - 124, buf->size - half, half);
 	EXPECT_RET(test, fx_send(pair->client.ep, fx_local(buf, buf->size - 7, 8), 1), BAD_ARG(3));
-	EXPECT_RET(test, fx_send(pair->client.ep, fx_local(buf, 0, 2 * half), 1),
-		   FAILS(LENGTH_ERROR));
+	/* Bounce buffers may be contiguous, and so need no key. */
+	if (!fx(test)->provider_attr.lmr_sync_req)
+		EXPECT_RET(test, fx_send(pair->client.ep, fx_local(buf, 0, 2 * half), 1),
+			   FAILS(LENGTH_ERROR));
 	EXPECT_OK(test, dat_lmr_free(buf->lmr));
 }
 
@@ -95,6 +97,8 @@ static void scattered_segments_go_in_any_order(struct kunit *test)
 	int i;
 
 	fx_need_segments(test, 2);
+	if (fx(test)->iwarp && fx_is_odd("dma_device"))
+		kunit_skip(test, "under the layer, siw cannot be given a vmalloc address");
 	pair = fx_pair(test, attr_with_segments(test, 2));
 	fx_fill(data, 8 * PAGE_SIZE, 1);
 	for (i = 0; i < ARRAY_SIZE(lengths); i++) {

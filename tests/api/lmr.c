@@ -242,10 +242,13 @@ static void largest_key(struct kunit *test)
 	if (fx_rxe_of_6_1(test))
 		start -= PAGE_SIZE;
 	KUNIT_EXPECT_EQ(test, most, fx(test)->limits.max_key_pages * PAGE_SIZE);
-	EXPECT_RET(test, try_create(test, VIRTUAL(data, most + 1, FX_REMOTE), NULL),
-		   FAILS(LENGTH_ERROR));
-	EXPECT_RET(test, try_create(test, VIRTUAL(data + 1, most, FX_REMOTE), NULL),
-		   FAILS(LENGTH_ERROR));
+	/* Bounce buffers may be contiguous, and so allow large pages. */
+	if (!fx(test)->provider_attr.lmr_sync_req) {
+		EXPECT_RET(test, try_create(test, VIRTUAL(data, most + 1, FX_REMOTE), NULL),
+			   FAILS(LENGTH_ERROR));
+		EXPECT_RET(test, try_create(test, VIRTUAL(data + 1, most, FX_REMOTE), NULL),
+			   FAILS(LENGTH_ERROR));
+	}
 	buf = create(test, VIRTUAL(data, most, FX_REMOTE));
 	fx_expect_window(test, pair, fx_remote(buf, start, 5000), buf, start);
 

@@ -30,8 +30,9 @@ def cover(guest, profile, name="strict0"):
 
 def suites(guest, profile):
     bounces = "swiotlb" in guest.run("cat /proc/cmdline")
-    assert run_kunit(guest, "kdapl_api_test", adapter=guest.adapter,
-                     oddities=layer.ODDITIES.get(profile, "none") + ",small_pages" * bounces)
+    oddities = (layer.ODDITIES.get(profile, "none") + ",small_pages" * bounces
+                + ",dma_device" * (guest.adapter == "strict0"))
+    assert run_kunit(guest, "kdapl_api_test", adapter=guest.adapter, oddities=oddities)
     if bounces:
         assert run_kunit(guest, "kdapl_bounce", adapter=guest.adapter)
     with step(f"{profile} was hard, and the provider broke none of its rules"):
