@@ -80,14 +80,25 @@ static const struct kdapl_cq_ops evd_cq_ops = {
 	.empty = evd_cq_empty,
 };
 
-/* Sleeps. */
-void kdapl_evd_empty_cqs(struct kdapl_evd *evd)
+/*
+ * Empties only the CQ that can hold completions for @user, as their number grows with the EPs.
+ * The receives of an EP on an SRQ are not attached, so they get the CQs of SRQs. Sleeps.
+ */
+void kdapl_evd_empty_cq(struct kdapl_evd *evd, const struct kdapl_cq_user *user)
 {
 	struct kdapl_evd_cq *cq;
 
+	/* kdapl_cq_set_close() frees no CQ while we hold evd->mutex. */
 	kdapl_mutex_lock(&evd->mutex);
-	list_for_each_entry(cq, &evd->cqs, link)
+	cq = READ_ONCE(user->cq);
+	if (cq) {
 		evd_cq_empty(cq);
+	} else {
+		list_for_each_entry(cq, &evd->cqs, link) {
+			if (cq->serves_srq)
+				evd_cq_empty(cq);
+		}
+	}
 	kdapl_mutex_unlock(&evd->mutex);
 }
 
@@ -258,7 +269,7 @@ static void evd_cq_attach(struct kdapl_evd_cq *cq, struct kdapl_cq_user *user)
 	kdapl_evd_unlock(cq->evd, flags);
 }
 
-/* Claims room in a CQ, and attaches @user to it unless that is NULL. Sleeps. */
+/* Claims room in a CQ, and attaches @user to it. An SRQ has no @user. Sleeps. */
 int kdapl_cq_set_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
 		       struct kdapl_cq_user *user)
 {
@@ -271,6 +282,8 @@ int kdapl_cq_set_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim
 		kdapl_cq_claim(claim, cq->cq, entries);
 		if (user)
 			evd_cq_attach(cq, user);
+		else if (entries)
+			cq->serves_srq = true;
 	}
 	kdapl_mutex_unlock(&evd->mutex);
 	return PTR_ERR_OR_ZERO(cq);
@@ -286,7 +299,7 @@ void kdapl_cq_set_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user)
 	kdapl_evd_lock(evd, flags);
 	WRITE_ONCE(*kdapl_cq_user_slot(user->cq->users, user->base_id), NULL);
 	user->cq->nr_users--;
-	user->cq = NULL;
+	WRITE_ONCE(user->cq, NULL);
 	kdapl_evd_unlock(evd, flags);
 }
 

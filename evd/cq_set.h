@@ -32,6 +32,8 @@ struct kdapl_evd_cq {
 	u32 generation;
 	struct kdapl_cq_users users;
 	u32 nr_users;
+	/* An SRQ has claimed room here at some time. Under evd->mutex. */
+	bool serves_srq;
 	struct rcu_head rcu;
 	struct kdapl_cq_user *slots[];
 };
@@ -43,7 +45,7 @@ void kdapl_cq_set_note_arm(struct kdapl_evd *evd, int err);
 int kdapl_cq_set_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
 		       struct kdapl_cq_user *user);
 void kdapl_cq_set_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user);
-void kdapl_evd_empty_cqs(struct kdapl_evd *evd);
+void kdapl_evd_empty_cq(struct kdapl_evd *evd, const struct kdapl_cq_user *user);
 void kdapl_evd_set_solicited_only(struct kdapl_evd *evd, bool solicited_only);
 
 /* The slot that @id names. It may be empty, or hold a user of another generation. */

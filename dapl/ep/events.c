@@ -22,9 +22,9 @@ int kdapl_ep_list_evds(const struct kdapl_ep_config *config,
 void kdapl_ep_empty_cqs(struct kdapl_ep *ep)
 {
 	if (ep->config.request_evd)
-		kdapl_evd_empty_cqs(&ep->config.request_evd->evd);
-	if (ep->config.recv_evd && ep->config.recv_evd != ep->config.request_evd)
-		kdapl_evd_empty_cqs(&ep->config.recv_evd->evd);
+		kdapl_evd_empty_cq(&ep->config.request_evd->evd, &ep->requests.cq_user);
+	if (ep->config.recv_evd)
+		kdapl_evd_empty_cq(&ep->config.recv_evd->evd, &ep->receives.cq_user);
 }
 
 /* For an EP that makes no more events. Leaves its indirect events to kdapl_evd_drop_indirect(). */

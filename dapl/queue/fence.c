@@ -144,7 +144,7 @@ static void fence_do_workers_part(struct kdapl_queue *queue)
 bool kdapl_fence_serve(struct kdapl_queue *queue)
 {
 	kdapl_queue_set_slow_flags(queue, KDAPL_SLOW_FENCES, 0);
-	kdapl_evd_empty_cqs(queue->attr.evd);
+	kdapl_evd_empty_cq(queue->attr.evd, &queue->cq_user);
 	fence_do_workers_part(queue);
 	kdapl_queue_submit_deferred(queue);
 	if (!READ_ONCE(queue->fenced))

@@ -422,7 +422,7 @@ void kdapl_srq_ep_leave(struct kdapl_srq_ep *srq_ep, struct kdapl_conn *conn)
 	kdapl_conn_close(conn);
 	if (!srq_ep->claim)
 		return;
-	kdapl_evd_empty_cqs(srq_ep->claim->evd);
+	kdapl_evd_empty_cq(srq_ep->claim->evd, &srq_ep->queue->cq_user);
 	while (srq_ep_report_held_back(srq_ep, true))
 		cond_resched();
 	/* Either srq_ep_join_locked() sees us gone, or wake_up_var() sees it waiting. */
