@@ -272,10 +272,10 @@ static int kdnfs_conn_establish(struct kdnfs_conn *conn)
 	kdnfs_encode_private(&private_data, &conn->offer);
 	err = dat_ep_connect_wait(conn->ep, server, CONNECT_TIMEOUT_US, sizeof(private_data),
 				  &private_data, &outcome);
-	kdnfs_xprt_log_connect(xprt, err ? "cannot connect" : NULL, err);
 	if (!err)
 		xprt->thresholds = kdnfs_decode_private(peer->private_data,
 							peer->private_data_size, &conn->offer);
+	kdnfs_xprt_log_connect(xprt, err ? "cannot connect" : NULL, err);
 	/* After these errors sunrpc retries a hard mount's RPC, and mount.nfs the mount. */
 	return !err || err == -ECONNREFUSED || err == -ETIMEDOUT ? err : -EHOSTUNREACH;
 }
