@@ -32,15 +32,6 @@ struct kdnfs_call *kdnfs_call_find(struct kdnfs_conn *conn, __be32 xid)
 	return NULL;
 }
 
-/* Ends an RPC with -EIO, whichever step its task has reached. */
-void kdnfs_rqst_fail(struct rpc_rqst *rqst)
-{
-	lockdep_assert_held(&rqst->rq_xprt->queue_lock);
-
-	cmpxchg(&rqst->rq_task->tk_rpc_status, 0, -EIO);
-	xprt_complete_rqst(rqst->rq_task, 0);
-}
-
 /* Returns as kdnfs_pools_check() does. Pools grow only for calls that could be sent. */
 static int kdnfs_call_check_room(struct kdnfs_conn *conn, bool bounce)
 {

@@ -125,19 +125,11 @@ static int kdnfs_pools_create_buffers(struct kdnfs_conn *conn, struct kdnfs_buff
 				      size_t count, size_t size, enum dma_data_direction direction)
 {
 	struct kdnfs_buffer *buffer;
-	DAT_RETURN ret;
+	int err = 0;
 
-	for (buffer = buffers; buffer < buffers + count; buffer++) {
-		buffer->data = kzalloc(size, GFP_KERNEL | __GFP_NOWARN);
-		if (!buffer->data)
-			return -ENOMEM;
-		ret = dat_ia_map_page(conn->ia, virt_to_page(buffer->data),
-				      offset_in_page(buffer->data), size, direction,
-				      &buffer->mapping);
-		if (ret)
-			return dat_to_errno(ret);
-	}
-	return 0;
+	for (buffer = buffers; !err && buffer < buffers + count; buffer++)
+		err = kdnfs_buffer_create(buffer, conn->ia, size, direction, GFP_KERNEL);
+	return err;
 }
 
 /* kdnfs_pools_destroy() frees what this made, even if it fails. */

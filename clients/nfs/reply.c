@@ -10,15 +10,6 @@ static void kdnfs_reply_repost(struct kdnfs_conn *conn, struct kdnfs_buffer *buf
 		kdnfs_xprt_force_disconnect(conn->xprt, "a receive was refused");
 }
 
-/* Like the socket transports, cuts off what the RPC has no room for. */
-static size_t kdnfs_reply_copy_in(struct xdr_buf *buf, size_t offset, void *from, size_t len)
-{
-	if (offset >= buf->buflen)
-		return 0;
-	len = min(len, buf->buflen - offset);
-	return write_bytes_to_xdr_buf(buf, offset, from, len) ? 0 : len;
-}
-
 /*
  * The payload is in the pages already. sunrpc only estimates how much comes
  * before it, and would shift the pages if the head were left too long.
@@ -37,8 +28,8 @@ static size_t kdnfs_reply_copy_around_payload(struct rpc_rqst *rqst,
 
 	memcpy(buf->head->iov_base, reply->body, head);
 	if (reply->body_len > head)
-		end += kdnfs_reply_copy_in(buf, end, reply->body + head,
-					   reply->body_len - head);
+		end += kdnfs_xdr_copy_in(buf, end, reply->body + head,
+					 reply->body_len - head);
 	return min_t(size_t, end, buf->buflen);
 }
 
@@ -48,12 +39,12 @@ static size_t kdnfs_reply_assemble(struct rpc_rqst *rqst, const struct kdnfs_cal
 	const struct kdnfs_reply *reply = &call->reply;
 
 	if (!reply->body && call->bounce)
-		return kdnfs_reply_copy_in(&rqst->rq_rcv_buf, 0, call->bounce, reply->placed);
+		return kdnfs_xdr_copy_in(&rqst->rq_rcv_buf, 0, call->bounce, reply->placed);
 	if (!reply->body)
 		return reply->placed;
 	if (reply->placed)
 		return kdnfs_reply_copy_around_payload(rqst, reply);
-	return kdnfs_reply_copy_in(&rqst->rq_rcv_buf, 0, reply->body, reply->body_len);
+	return kdnfs_xdr_copy_in(&rqst->rq_rcv_buf, 0, reply->body, reply->body_len);
 }
 
 /* Drops queue_lock while it copies. A pinned RPC is neither freed nor encoded anew. */

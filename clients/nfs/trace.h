@@ -8,6 +8,7 @@
 
 #include <linux/tracepoint.h>
 
+#include "svc.h"
 #include "transport.h"
 
 TRACE_DEFINE_ENUM(KDNFS_CHUNK_NONE);
@@ -79,6 +80,42 @@ TRACE_EVENT(kdapl_nfs_reply,
 	    TP_printk("xid=0x%08x err=%d inline=%u placed=%u credits=%u invalidated=%d",
 		      __entry->xid, __entry->err, __entry->len, __entry->placed,
 		      __entry->credits, __entry->invalidated));
+
+TRACE_EVENT(kdapl_nfsd_call,
+	    TP_PROTO(const struct kdnfsd_conn *conn, const struct kdnfsd_call *call),
+	    TP_ARGS(conn, call),
+	    TP_STRUCT__entry(__array(u8, client, sizeof(struct sockaddr_in6))
+			     __field(u32, xid)
+			     __field(u32, len)
+			     __field(u32, sources)
+			     __field(u32, sinks)
+			     __field(bool, refused)),
+	    TP_fast_assign(memcpy(__entry->client, &conn->remote, sizeof(__entry->client));
+			   __entry->xid = be32_to_cpu(call->request.xid);
+			   __entry->len = call->request.len;
+			   __entry->sources = call->request.nr_reads;
+			   __entry->sinks = call->request.sink_segments;
+			   __entry->refused = call->verdict != KDNFS_CALL;),
+	    TP_printk("client=%pISpc xid=0x%08x len=%u sources=%u sinks=%u refused=%d",
+		      __entry->client, __entry->xid, __entry->len, __entry->sources,
+		      __entry->sinks, __entry->refused));
+
+TRACE_EVENT(kdapl_nfsd_send,
+	    TP_PROTO(const struct kdnfsd_conn *conn, const struct kdnfsd_work *send),
+	    TP_ARGS(conn, send),
+	    TP_STRUCT__entry(__array(u8, client, sizeof(struct sockaddr_in6))
+			     __field(u32, xid)
+			     __field(u32, len)
+			     __field(u32, placed)
+			     __field(bool, invalidates)),
+	    TP_fast_assign(memcpy(__entry->client, &conn->remote, sizeof(__entry->client));
+			   __entry->xid = be32_to_cpup(send->buffer.data);
+			   __entry->len = send->len;
+			   __entry->placed = send->transfer ? send->transfer->posted_bytes : 0;
+			   __entry->invalidates = send->invalidates;),
+	    TP_printk("client=%pISpc xid=0x%08x inline=%u placed=%u invalidates=%d",
+		      __entry->client, __entry->xid, __entry->len, __entry->placed,
+		      __entry->invalidates));
 
 #endif /* _KDNFS_TRACE_H */
 

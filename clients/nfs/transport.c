@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The transport class that sunrpc sees, and the module. */
+/* The client's transport class, which sunrpc sees. */
 
 #include <linux/module.h>
 #include <linux/seq_file.h>
@@ -11,10 +11,6 @@
 #define FIRST_BACKOFF	(HZ / 4)
 #define LONGEST_BACKOFF	(2 * HZ)
 #define IDLE_TIMEOUT	(300 * HZ)
-
-struct workqueue_struct *kdnfs_wq, *kdnfs_grow_wq;
-
-static struct xprt_class kdnfs_class;
 
 static void kdnfs_xprt_connect_worker(struct work_struct *work)
 {
@@ -211,11 +207,8 @@ static int kdnfs_xprt_alloc_buffers(struct kdnfs_xprt *xprt)
 
 static void kdnfs_xprt_set_port(struct rpc_xprt *rpc, unsigned short port)
 {
-	struct kdnfs_xprt *xprt = kdnfs_xprt(rpc);
-
 	rpc_set_port((struct sockaddr *)&rpc->addr, port);
-	snprintf(xprt->port, sizeof(xprt->port), "%hu", port);
-	snprintf(xprt->hex_port, sizeof(xprt->hex_port), "%hx", port);
+	kdnfs_names_set_port(&kdnfs_xprt(rpc)->names, port);
 }
 
 /* The columns are those that nfs-utils knows for "rdma"; 0 where none fits. */
@@ -289,40 +282,6 @@ static const struct rpc_timeout default_timeout = {
 	.to_maxval = 60 * HZ,
 };
 
-static int kdnfs_xprt_set_address(struct kdnfs_xprt *xprt, const struct xprt_create *args)
-{
-	const struct sockaddr_in6 *in6 = (void *)args->dstaddr;
-	const struct sockaddr_in *in = (void *)args->dstaddr;
-	const char **strings = xprt->rpc.address_strings;
-	unsigned short port = rpc_get_port(args->dstaddr);
-	char text[INET6_ADDRSTRLEN + IPV6_SCOPE_ID_LEN];
-
-	/* A write to dstaddr in sysfs frees this string, and puts in another. */
-	rpc_ntop(args->dstaddr, text, sizeof(text));
-	strings[RPC_DISPLAY_ADDR] = kstrdup(text, GFP_KERNEL);
-	if (!strings[RPC_DISPLAY_ADDR])
-		return -ENOMEM;
-
-	memcpy(&xprt->rpc.addr, args->dstaddr, args->addrlen);
-	xprt->rpc.addrlen = args->addrlen;
-	kdnfs_xprt_set_port(&xprt->rpc, port);
-	if (port)
-		xprt_set_bound(&xprt->rpc);
-
-	if (args->dstaddr->sa_family == AF_INET) {
-		sprintf(xprt->hex_address, "%4phN", &in->sin_addr);
-		strings[RPC_DISPLAY_NETID] = RPCBIND_NETID_RDMA;
-	} else {
-		sprintf(xprt->hex_address, "%16phN", &in6->sin6_addr);
-		strings[RPC_DISPLAY_NETID] = RPCBIND_NETID_RDMA6;
-	}
-	strings[RPC_DISPLAY_PROTO] = "rdma";
-	strings[RPC_DISPLAY_HEX_ADDR] = xprt->hex_address;
-	strings[RPC_DISPLAY_PORT] = xprt->port;
-	strings[RPC_DISPLAY_HEX_PORT] = xprt->hex_port;
-	return 0;
-}
-
 static struct rpc_xprt *kdnfs_xprt_setup(struct xprt_create *args)
 {
 	sa_family_t family = args->dstaddr->sa_family;
@@ -350,7 +309,7 @@ static struct rpc_xprt *kdnfs_xprt_setup(struct xprt_create *args)
 	rpc->idle_timeout = IDLE_TIMEOUT;
 
 	xprt = kdnfs_xprt(rpc);
-	if (kdnfs_xprt_set_address(xprt, args) || kdnfs_xprt_alloc_buffers(xprt)) {
+	if (kdnfs_xprt_set_address(rpc, &xprt->names, args) || kdnfs_xprt_alloc_buffers(xprt)) {
 		kdnfs_xprt_free(xprt);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -365,7 +324,7 @@ static struct rpc_xprt *kdnfs_xprt_setup(struct xprt_create *args)
 }
 
 /* NFS knows no other name or number for a transport over RDMA. */
-static struct xprt_class kdnfs_class = {
+struct xprt_class kdnfs_class = {
 	.list	= LIST_HEAD_INIT(kdnfs_class.list),
 	.ident	= XPRT_TRANSPORT_RDMA,
 	.setup	= kdnfs_xprt_setup,
@@ -373,47 +332,3 @@ static struct xprt_class kdnfs_class = {
 	.name	= "rdma (kDAPL)",
 	.netid	= { RPCBIND_NETID_RDMA, RPCBIND_NETID_RDMA6, "" },
 };
-
-static int __init kdnfs_init(void)
-{
-	int err = -ENOMEM;
-
-	kdnfs_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!kdnfs_wq)
-		return err;
-	kdnfs_grow_wq = alloc_workqueue(KBUILD_MODNAME "_grow", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	if (!kdnfs_grow_wq)
-		goto destroy_wq;
-
-	if (xprt_register_transport(&kdnfs_class)) {
-		pr_err("rpcrdma already provides NFS over RDMA: unmount what uses it, run \"modprobe -r rpcrdma\", and try again\n");
-		/* modprobe would take -EEXIST to mean that we are loaded. */
-		err = -EBUSY;
-		goto destroy_grow_wq;
-	}
-
-	/* After the registration, which excludes rpcrdma: it has sysctls of the same names. */
-	err = kdnfs_sysctl_init();
-	if (!err)
-		return 0;
-
-	xprt_unregister_transport(&kdnfs_class);
-destroy_grow_wq:
-	destroy_workqueue(kdnfs_grow_wq);
-destroy_wq:
-	destroy_workqueue(kdnfs_wq);
-	return err;
-}
-module_init(kdnfs_init);
-
-static void __exit kdnfs_exit(void)
-{
-	kdnfs_sysctl_exit();
-	xprt_unregister_transport(&kdnfs_class);
-	destroy_workqueue(kdnfs_grow_wq);
-	destroy_workqueue(kdnfs_wq);
-}
-module_exit(kdnfs_exit);
-
-MODULE_DESCRIPTION("RPC-over-RDMA client transport on kDAPL, in place of rpcrdma");
-MODULE_LICENSE("GPL");

@@ -21,22 +21,11 @@
 #define _KDNFS_TRANSPORT_H
 
 #include <linux/mutex.h>
-#include <linux/scatterlist.h>
-#include <linux/sizes.h>
-#include <linux/sunrpc/addr.h>
-#include <linux/sunrpc/xprt.h>
 
-#include <dat2/kdat_linux.h>
-
-#include "wire.h"
-
-#undef pr_fmt
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+#include "common.h"
 
 #define KDNFS_CALLBACK_CREDITS	16U
 
-/* Receives are posted in batches, so that many more are needed. */
-#define KDNFS_RECEIVE_BATCH	8
 #define KDNFS_SPARE_RECEIVES	(KDNFS_CALLBACK_CREDITS + KDNFS_RECEIVE_BATCH)
 
 /* How many Sends may be under way */
@@ -49,17 +38,10 @@
 /* A Reply chunk up to this size is one segment, which is all that some servers fill. */
 #define KDNFS_BOUNCE_SIZE	SZ_16K
 
-#define KDNFS_MAX_PAYLOAD	SZ_1M
 /* A payload may be unaligned, and RPCSEC_GSS adds to it. */
 #define KDNFS_PAYLOAD_PAGES	(KDNFS_MAX_PAYLOAD / PAGE_SIZE + 2)
 /* No RPC has a large payload in both directions. */
 #define KDNFS_CALL_PIECES	(KDNFS_PAYLOAD_PAGES + 30)
-
-/* A message buffer, DMA-mapped for the life of the connection. */
-struct kdnfs_buffer {
-	__be32 *data;
-	struct dat_mapping mapping;
-};
 
 /* A chunk as it goes on the wire, with the DMA mapping behind it. */
 struct kdnfs_mapped_chunk {
@@ -181,10 +163,7 @@ struct kdnfs_xprt {
 
 	/* Under reserve_lock: buffers that no RPC has, of KDNFS_XDR_SIZE << index bytes */
 	struct hlist_head idle_xdr[KDNFS_XDR_CLASSES];
-
-	char hex_address[2 * sizeof(struct in6_addr) + 1];
-	char port[sizeof("65535")];
-	char hex_port[sizeof("ffff")];
+	struct kdnfs_names names;
 };
 
 static inline struct kdnfs_xprt *kdnfs_xprt(struct rpc_xprt *rpc)
@@ -226,14 +205,6 @@ static inline void kdnfs_scope_end(unsigned int flags)
 {
 	current_restore_flags(flags, PF_MEMALLOC_NOIO | PF_MEMALLOC);
 }
-
-/* transport.c. Growing a pool can block in the allocator, so it has a rescuer of its own. */
-extern struct workqueue_struct *kdnfs_wq, *kdnfs_grow_wq;
-
-/* sysctl.c */
-extern unsigned int kdnfs_slots, kdnfs_inline_receive, kdnfs_inline_send;
-int kdnfs_sysctl_init(void);
-void kdnfs_sysctl_exit(void);
 
 /* pool.c */
 int kdnfs_pools_create(struct kdnfs_conn *conn);
@@ -284,7 +255,6 @@ int kdnfs_call_send(struct kdnfs_conn *conn, struct rpc_rqst *rqst);
 struct kdnfs_call *kdnfs_call_find(struct kdnfs_conn *conn, __be32 xid);
 void kdnfs_call_recycle(struct kdnfs_conn *conn, struct kdnfs_call *call);
 void kdnfs_call_abandon(struct rpc_rqst *rqst);
-void kdnfs_rqst_fail(struct rpc_rqst *rqst);
 
 /* reply.c */
 void kdnfs_conn_receive(struct kdnfs_conn *conn,
