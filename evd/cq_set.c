@@ -80,10 +80,7 @@ static const struct kdapl_cq_ops evd_cq_ops = {
 	.empty = evd_cq_empty,
 };
 
-/*
- * Empties only the CQ that can hold completions for @user, as their number grows with the EPs.
- * The receives of an EP on an SRQ are not attached, so they get the CQs of SRQs. Sleeps.
- */
+/* Empties only the CQ of @user, as their number grows with the EPs. Sleeps. */
 void kdapl_evd_empty_cq(struct kdapl_evd *evd, const struct kdapl_cq_user *user)
 {
 	struct kdapl_evd_cq *cq;
@@ -91,14 +88,8 @@ void kdapl_evd_empty_cq(struct kdapl_evd *evd, const struct kdapl_cq_user *user)
 	/* kdapl_cq_set_close() frees no CQ while we hold evd->mutex. */
 	kdapl_mutex_lock(&evd->mutex);
 	cq = READ_ONCE(user->cq);
-	if (cq) {
+	if (cq)
 		evd_cq_empty(cq);
-	} else {
-		list_for_each_entry(cq, &evd->cqs, link) {
-			if (cq->serves_srq)
-				evd_cq_empty(cq);
-		}
-	}
 	kdapl_mutex_unlock(&evd->mutex);
 }
 
@@ -139,6 +130,7 @@ void kdapl_evd_set_solicited_only(struct kdapl_evd *evd, bool solicited_only)
 /* A CQ has lost completions, so no connection of the EVD can be trusted. */
 static void cq_set_fail(struct kdapl_evd *evd)
 {
+	struct kdapl_cq_sharer *sharer;
 	struct kdapl_evd_cq *cq;
 	unsigned long flags;
 	u32 slot;
@@ -154,6 +146,10 @@ static void cq_set_fail(struct kdapl_evd *evd)
 			if (cq->slots[slot])
 				evd->ops->cq_failed(cq->slots[slot]);
 		}
+	}
+	list_for_each_entry(sharer, &evd->sharers, link) {
+		kdapl_evd_relock(evd, flags);
+		evd->ops->cq_failed(sharer->user);
 	}
 	kdapl_evd_unlock(evd, flags);
 	kdapl_mutex_unlock(&evd->mutex);
@@ -282,8 +278,6 @@ int kdapl_cq_set_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim
 		kdapl_cq_claim(claim, cq->cq, entries);
 		if (user)
 			evd_cq_attach(cq, user);
-		else if (entries)
-			cq->serves_srq = true;
 	}
 	kdapl_mutex_unlock(&evd->mutex);
 	return PTR_ERR_OR_ZERO(cq);
@@ -303,10 +297,38 @@ void kdapl_cq_set_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user)
 	kdapl_evd_unlock(evd, flags);
 }
 
+/* Makes @sharer a user of the CQ in which its SRQ has @claim. Sleeps. */
+int kdapl_cq_set_share(struct kdapl_evd *evd, const struct kdapl_cq_claim *claim,
+		       struct kdapl_cq_sharer *sharer)
+{
+	struct kdapl_evd_cq *cq;
+	int err = -EIO;
+
+	kdapl_mutex_lock(&evd->mutex);
+	list_for_each_entry(cq, &evd->cqs, link) {
+		if (cq->cq == claim->cq && !evd->failed) {
+			WRITE_ONCE(sharer->user->cq, cq);
+			list_add(&sharer->link, &evd->sharers);
+			err = 0;
+		}
+	}
+	kdapl_mutex_unlock(&evd->mutex);
+	return err;
+}
+
+void kdapl_cq_set_unshare(struct kdapl_evd *evd, struct kdapl_cq_sharer *sharer)
+{
+	kdapl_mutex_lock(&evd->mutex);
+	list_del(&sharer->link);
+	WRITE_ONCE(sharer->user->cq, NULL);
+	kdapl_mutex_unlock(&evd->mutex);
+}
+
 void kdapl_cq_set_init(struct kdapl_evd *evd)
 {
 	kdapl_mutex_init(&evd->mutex);
 	INIT_LIST_HEAD(&evd->cqs);
+	INIT_LIST_HEAD(&evd->sharers);
 	timer_setup(&evd->arm_timer, cq_set_retry_arming, 0);
 	INIT_WORK(&evd->error_work, cq_set_error_work);
 }

@@ -14,6 +14,13 @@ struct kdapl_cq_user {
 	struct kdapl_evd_cq *cq;
 };
 
+/* The receives of an EP on an SRQ. Their ids name a buffer, so their user has no slot. */
+struct kdapl_cq_sharer {
+	/* In kdapl_evd.sharers */
+	struct list_head link;
+	struct kdapl_cq_user *user;
+};
+
 /* The users of one CQ, by the slot in their ids. evd->lock guards the slots. */
 struct kdapl_cq_users {
 	struct kdapl_cq_user **slots;
@@ -32,8 +39,6 @@ struct kdapl_evd_cq {
 	u32 generation;
 	struct kdapl_cq_users users;
 	u32 nr_users;
-	/* An SRQ has claimed room here at some time. Under evd->mutex. */
-	bool serves_srq;
 	struct rcu_head rcu;
 	struct kdapl_cq_user *slots[];
 };
@@ -45,6 +50,9 @@ void kdapl_cq_set_note_arm(struct kdapl_evd *evd, int err);
 int kdapl_cq_set_claim(struct kdapl_evd *evd, u32 entries, struct kdapl_cq_claim *claim,
 		       struct kdapl_cq_user *user);
 void kdapl_cq_set_detach(struct kdapl_evd *evd, struct kdapl_cq_user *user);
+int kdapl_cq_set_share(struct kdapl_evd *evd, const struct kdapl_cq_claim *claim,
+		       struct kdapl_cq_sharer *sharer);
+void kdapl_cq_set_unshare(struct kdapl_evd *evd, struct kdapl_cq_sharer *sharer);
 void kdapl_evd_empty_cq(struct kdapl_evd *evd, const struct kdapl_cq_user *user);
 void kdapl_evd_set_solicited_only(struct kdapl_evd *evd, bool solicited_only);
 

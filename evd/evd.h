@@ -86,6 +86,7 @@ struct kdapl_evd {
 	/* Serialises the claims of room in CQs. A change of @cqs takes @lock too. */
 	struct kdapl_mutex mutex;
 	struct list_head cqs;
+	struct list_head sharers;
 	struct kdapl_hca *hca;
 	struct kdapl_cq_attr cq_attr;
 

@@ -47,6 +47,9 @@ size_t kdnfs_xdr_copy_in(struct xdr_buf *buf, size_t offset, void *from, size_t 
 /* module.c. Growing a pool can block in the allocator, so it has a rescuer of its own. */
 extern struct workqueue_struct *kdnfs_wq, *kdnfs_grow_wq;
 
+/* The server closes connections here, where they cannot hold up the client's writeback. */
+extern struct workqueue_struct *kdnfsd_close_wq;
+
 /* What it registers: the client, the server, and the server's callbacks */
 extern struct xprt_class kdnfs_class;
 extern struct svc_xprt_class kdnfsd_class;

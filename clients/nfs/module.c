@@ -5,7 +5,7 @@
 
 #include "common.h"
 
-struct workqueue_struct *kdnfs_wq, *kdnfs_grow_wq;
+struct workqueue_struct *kdnfs_wq, *kdnfs_grow_wq, *kdnfsd_close_wq;
 
 static int __init kdnfs_init(void)
 {
@@ -17,13 +17,16 @@ static int __init kdnfs_init(void)
 	kdnfs_grow_wq = alloc_workqueue(KBUILD_MODNAME "_grow", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!kdnfs_grow_wq)
 		goto destroy_wq;
+	kdnfsd_close_wq = alloc_workqueue(KBUILD_MODNAME "_close", WQ_UNBOUND, 0);
+	if (!kdnfsd_close_wq)
+		goto destroy_grow_wq;
 
 	/* This class goes first, since nothing uses it until the others are there. */
 	if (xprt_register_transport(&kdnfsd_callback_class)) {
 		pr_err("rpcrdma already provides NFS over RDMA: unmount what uses it, stop nfsd, run \"modprobe -r rpcrdma\", and try again\n");
 		/* modprobe would take -EEXIST to mean that we are loaded. */
 		err = -EBUSY;
-		goto destroy_grow_wq;
+		goto destroy_close_wq;
 	}
 
 	/* After that registration, which excludes rpcrdma: it has sysctls of the same names. */
@@ -41,6 +44,8 @@ remove_sysctls:
 	kdnfs_sysctl_exit();
 unregister_callbacks:
 	xprt_unregister_transport(&kdnfsd_callback_class);
+destroy_close_wq:
+	destroy_workqueue(kdnfsd_close_wq);
 destroy_grow_wq:
 	destroy_workqueue(kdnfs_grow_wq);
 destroy_wq:
@@ -55,6 +60,7 @@ static void __exit kdnfs_exit(void)
 	svc_unreg_xprt_class(&kdnfsd_class);
 	kdnfs_sysctl_exit();
 	xprt_unregister_transport(&kdnfsd_callback_class);
+	destroy_workqueue(kdnfsd_close_wq);
 	destroy_workqueue(kdnfs_grow_wq);
 	destroy_workqueue(kdnfs_wq);
 }

@@ -89,7 +89,7 @@ struct kdnfsd_adapter {
 	/* Guards the two below */
 	spinlock_t lock;
 	bool removed;
-	/* Those that sunrpc knows, by the client's address and newest first */
+	/* From the accept until they are closed, by the client's address and newest first */
 	DECLARE_HASHTABLE(conns, 8);
 };
 
@@ -116,6 +116,7 @@ struct kdnfsd_conn {
 	unsigned int max_call;
 	struct kdnfsd_call *calls;
 	struct delayed_work watchdog;
+	struct work_struct closer;
 
 	/* Guards all below, and orders the posts. Taken in process context only. */
 	spinlock_t lock;
@@ -159,7 +160,7 @@ static inline unsigned int kdnfsd_work_pages(const struct kdnfsd_work *work)
 
 /* svc_conn.c */
 void kdnfsd_conn_accept(struct kdnfsd_conn *conn, struct svc_xprt *listener);
-void kdnfsd_conn_detach(struct kdnfsd_conn *conn);
+void kdnfsd_conn_close(struct kdnfsd_conn *conn);
 void kdnfsd_conn_free(struct kdnfsd_conn *conn);
 
 /* svc_call.c */

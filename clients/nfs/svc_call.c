@@ -71,6 +71,20 @@ void kdnfsd_call_fetched(struct kdnfsd_conn *conn, struct kdnfsd_call *call)
 		kdnfsd_call_offer(conn, call);
 }
 
+/*
+ * Whether sunrpc may have the head of a call in the receive buffer. It expects the credential
+ * and the verifier there, as from TCP, and does not always check. RPCSEC_GSS expects more, and
+ * decrypts in place.
+ */
+static bool kdnfsd_request_head_will_do(const struct kdnfs_request *request)
+{
+	const __be32 *credential = request->body + RPC_CALLHDRSIZE * XDR_UNIT;
+	const u32 least = (RPC_CALLHDRSIZE + 4) * XDR_UNIT;
+
+	return request->head_len >= least && credential[0] != cpu_to_be32(RPC_AUTH_GSS) &&
+	       be32_to_cpu(credential[1]) <= round_down(request->head_len - least, XDR_UNIT);
+}
+
 /* From kdnfsd_conn_upcall() */
 void kdnfsd_call_received(struct kdnfsd_conn *conn, struct kdnfsd_call *call, size_t len)
 {
@@ -93,6 +107,8 @@ void kdnfsd_call_received(struct kdnfsd_conn *conn, struct kdnfsd_call *call, si
 	case KDNFS_CALL:
 		if (kdnfs_reply_header_len(request) > conn->thresholds.send)
 			call->verdict = KDNFS_BAD_CHUNK;
+		if (!kdnfsd_request_head_will_do(request))
+			request->head_len = 0;
 		break;
 	default:
 		break;

@@ -129,8 +129,7 @@ static struct rpc_xprt *kdnfsd_callback_setup(struct xprt_create *args)
 	struct kdnfsd_callbacks *callbacks;
 	struct rpc_xprt *rpc;
 
-	/* add_xprt in sysfs would ask for a second one. */
-	if (!xprt || xprt->xpt_bc_xprt || args->addrlen > sizeof(rpc->addr))
+	if (!xprt || args->addrlen > sizeof(rpc->addr))
 		return ERR_PTR(-EINVAL);
 	rpc = xprt_alloc(args->net, sizeof(*callbacks), KDNFSD_CALLBACKS, KDNFSD_CALLBACKS);
 	if (!rpc)
@@ -150,9 +149,14 @@ static struct rpc_xprt *kdnfsd_callback_setup(struct xprt_create *args)
 	xprt_set_connected(rpc);
 	__module_get(THIS_MODULE);
 
-	/* svc_xprt_free() puts this reference. Pairs with kdnfsd_callback_received(). */
-	smp_store_release(&xprt->xpt_bc_xprt, xprt_get(rpc));
-	return rpc;
+	/*
+	 * svc_xprt_free() puts this reference. Two client IDs on one connection may race to here,
+	 * and add_xprt in sysfs asks for a second one.
+	 */
+	if (!cmpxchg_release(&xprt->xpt_bc_xprt, NULL, xprt_get(rpc)))
+		return rpc;
+	kdnfsd_callback_destroy(rpc);
+	return ERR_PTR(-EBUSY);
 }
 
 struct xprt_class kdnfsd_callback_class = {

@@ -145,10 +145,10 @@ void kdnfsd_conn_accept(struct kdnfsd_conn *conn, struct svc_xprt *listener)
 }
 
 /*
- * Ends the connection, its upcalls and the watchdog, since the service may go after this.
- * Threads may still work on its calls. Their posts then fail on the stale handle.
+ * Ends the connection, its upcalls and the watchdog. Threads may still work on its calls.
+ * Their posts then fail on the stale handle.
  */
-void kdnfsd_conn_detach(struct kdnfsd_conn *conn)
+void kdnfsd_conn_close(struct kdnfsd_conn *conn)
 {
 	down_read(&conn->adapter->closing);
 	dat_ep_free(conn->ep);

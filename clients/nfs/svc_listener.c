@@ -19,6 +19,9 @@
 #define MAX_UNPROVEN_CONNS	32
 #define MAX_PAIR_CONNS		64
 
+/* A client gets no new connection while so many of its old ones are still closing. */
+#define MAX_CLOSING_CONNS	128
+
 struct kdnfsd_listener {
 	struct svc_xprt xprt;
 	DAT_LISTENER_HANDLE handle;
@@ -84,6 +87,20 @@ static void kdnfsd_adapter_admit(struct kdnfsd_adapter *adapter, struct kdnfsd_c
 	spin_unlock(&adapter->lock);
 }
 
+static unsigned int kdnfsd_adapter_count_closing(struct kdnfsd_adapter *adapter,
+						 const union kdnfsd_address *client)
+{
+	struct kdnfsd_conn *conn;
+	unsigned int count = 0;
+
+	spin_lock(&adapter->lock);
+	hash_for_each_possible(adapter->conns, conn, node, kdnfsd_address_hash(client))
+		count += test_bit(XPT_CLOSE, &conn->xprt.xpt_flags) &&
+			 rpc_cmp_addr(&conn->remote.any, &client->any);
+	spin_unlock(&adapter->lock);
+	return count;
+}
+
 static bool kdnfsd_listener_enqueue(struct kdnfsd_listener *listener, struct kdnfsd_conn *new)
 {
 	unsigned int all = 0, same = 0;
@@ -128,7 +145,8 @@ static void kdnfsd_adapter_upcall(void *instance, const DAT_EVENT *event, DAT_BO
 		conn->thresholds = kdnfs_decode_private(request.private_data,
 							request.private_data_size,
 							&(struct kdnfs_thresholds){ size, size });
-		if (kdnfsd_listener_enqueue(adapter->listener, conn))
+		if (kdnfsd_adapter_count_closing(adapter, &conn->remote) < MAX_CLOSING_CONNS &&
+		    kdnfsd_listener_enqueue(adapter->listener, conn))
 			return;
 	}
 	dat_cr_reject(arrival->cr_handle, 0, NULL);
@@ -226,19 +244,30 @@ static struct svc_xprt *kdnfsd_listener_accept(struct svc_xprt *xprt)
 	return &conn->xprt;
 }
 
+static void kdnfsd_xprt_close_work(struct work_struct *work)
+{
+	struct kdnfsd_conn *conn = container_of(work, struct kdnfsd_conn, closer);
+
+	kdnfsd_conn_close(conn);
+	spin_lock(&conn->adapter->lock);
+	hash_del(&conn->node);
+	spin_unlock(&conn->adapter->lock);
+	svc_xprt_put(&conn->xprt);
+}
+
+/*
+ * Closing a connection takes time, and on iWARP a client can prolong it, so no thread of nfsd
+ * waits for that. XPT_BUSY stays set, which keeps late upcalls away from the service.
+ */
 static void kdnfsd_xprt_detach(struct svc_xprt *xprt)
 {
-	struct kdnfsd_conn *conn;
-
 	if (test_bit(XPT_LISTENER, &xprt->xpt_flags)) {
 		dat_listener_free(kdnfsd_listener(xprt)->handle);
 		return;
 	}
-	conn = kdnfsd_conn(xprt);
-	spin_lock(&conn->adapter->lock);
-	hash_del(&conn->node);
-	spin_unlock(&conn->adapter->lock);
-	kdnfsd_conn_detach(conn);
+	svc_xprt_get(xprt);
+	INIT_WORK(&kdnfsd_conn(xprt)->closer, kdnfsd_xprt_close_work);
+	queue_work(kdnfsd_close_wq, &kdnfsd_conn(xprt)->closer);
 }
 
 static void kdnfsd_xprt_free(struct svc_xprt *xprt)
@@ -255,15 +284,16 @@ static void kdnfsd_xprt_free(struct svc_xprt *xprt)
 	kfree(kdnfsd_listener(xprt));
 }
 
-/* No connection lingers after kdnfsd_conn_detach(). */
+/* No connection lingers after kdnfsd_conn_close(). */
 static void kdnfsd_xprt_kill(struct svc_xprt *xprt)
 {
 }
 
 #ifdef HAVE_SECURE_PORT
-/* kdnfsd_call_recvfrom() has set RQ_SECURE. */
+/* A deferred call does not come through kdnfsd_call_recvfrom() again. */
 static void kdnfsd_xprt_secure_port(struct svc_rqst *rqstp)
 {
+	set_bit(RQ_SECURE, &rqstp->rq_flags);
 }
 #endif
 

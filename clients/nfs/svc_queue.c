@@ -140,7 +140,7 @@ static void kdnfsd_queue_run(struct kdnfsd_conn *conn)
 
 	lockdep_assert_held(&conn->lock);
 
-	/* kdnfsd_conn_detach() may have cancelled the watchdog. */
+	/* kdnfsd_conn_close() may have cancelled the watchdog. */
 	if (test_bit(XPT_CLOSE, &conn->xprt.xpt_flags))
 		return;
 	list_for_each_entry_safe(work, next, &conn->backlog, link) {

@@ -137,7 +137,15 @@ void kdnfsd_reply_refuse(struct kdnfsd_conn *conn, struct kdnfsd_call *call)
 int kdnfsd_reply_sendto(struct svc_rqst *rqstp)
 {
 	struct kdnfsd_call *call = rqstp->rq_xprt_ctxt;
+	const struct xdr_buf *res = &rqstp->rq_res;
 
+	/*
+	 * The thread writes its next reply into the pages from rq_next_page on. GETACL and the
+	 * checksum of krb5i use those without moving it.
+	 */
+	if (res->page_len)
+		rqstp->rq_next_page = max(rqstp->rq_next_page,
+					  res->pages + PFN_UP(res->page_base + res->page_len));
 	rqstp->rq_xprt_ctxt = NULL;
-	return kdnfsd_reply_send(kdnfsd_conn(rqstp->rq_xprt), call, &rqstp->rq_res);
+	return kdnfsd_reply_send(kdnfsd_conn(rqstp->rq_xprt), call, res);
 }

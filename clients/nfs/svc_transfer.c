@@ -109,7 +109,7 @@ static void kdnfsd_transfer_add_kvec(struct kdnfsd_transfer *transfer, const str
 					 offset_in_page(vec->iov_base), vec->iov_len);
 }
 
-/* Adds a range of a reply. sunrpc only drops its references, and never uses the pages again. */
+/* Adds a range of a reply. kdnfsd_reply_sendto() sees to it that no thread uses its pages again. */
 void kdnfsd_transfer_add_xdr(struct kdnfsd_transfer *transfer, const struct xdr_buf *buf,
 			     u32 offset, u32 len)
 {

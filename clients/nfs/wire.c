@@ -337,8 +337,8 @@ static bool kdnfs_request_take_chunks(struct decoder *in, u32 procedure, u32 max
 		return false;
 
 	if (!request->nr_reads) {
-		request->len = base;
-		request->head_len = base;
+		request->len = round_down(base, XDR_UNIT);
+		request->head_len = request->len;
 	} else {
 		request->len = ALIGN(base, XDR_UNIT) + reads.inserted;
 		request->head_len = be32_to_cpup(request->reads);

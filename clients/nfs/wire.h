@@ -71,7 +71,7 @@ struct kdnfs_request {
 	u32 nr_keys;
 	void *body;
 	u32 body_len;
-	/* The RPC message has @len bytes, of which @body has the first @head_len. */
+	/* The RPC message has @len bytes. @body has the first @head_len, which may be set to 0. */
 	u32 len;
 	u32 head_len;
 };

@@ -13,6 +13,7 @@ void kdapl_srq_ep_init(struct kdapl_srq_ep *srq_ep, struct kdapl_srq *srq,
 {
 	srq_ep->srq = srq;
 	srq_ep->queue = queue;
+	srq_ep->sharer.user = &queue->cq_user;
 	srq_ep->soft_watermark = DAT_WATERMARK_INFINITE;
 	srq_ep->hard_watermark = DAT_WATERMARK_INFINITE;
 	INIT_LIST_HEAD(&srq_ep->held_back);
@@ -319,13 +320,14 @@ static int srq_ep_join_locked(struct kdapl_srq_ep *srq_ep, struct kdapl_producer
 	claim = srq_get_claim(srq, producer->evd);
 	if (IS_ERR(claim))
 		return PTR_ERR(claim);
+	err = kdapl_cq_set_share(claim->evd, &claim->cq, &srq_ep->sharer);
+	if (err)
+		goto put_claim;
 	kdapl_cq_claim(&conn->receive_cq, claim->cq.cq, 0);
 	attr->srq = srq->rq;
 	err = kdapl_conn_create_qp(conn, attr);
-	if (err) {
-		srq_put_claim(claim);
-		return err;
-	}
+	if (err)
+		goto unshare;
 
 	/* An EP whose QP had this address may still be reaping its completions. */
 	wait_var_event(srq, !srq_has_qp(srq, conn->qp));
@@ -340,6 +342,12 @@ static int srq_ep_join_locked(struct kdapl_srq_ep *srq_ep, struct kdapl_producer
 	srq_ep_add_by_seq(srq_ep, srq->taken);
 	spin_unlock_irq(&srq->lock);
 	return 0;
+
+unshare:
+	kdapl_cq_set_unshare(claim->evd, &srq_ep->sharer);
+put_claim:
+	srq_put_claim(claim);
+	return err;
 }
 
 /* Makes the QP of @conn, with its receives going to the EVD of @producer. */
@@ -423,6 +431,7 @@ void kdapl_srq_ep_leave(struct kdapl_srq_ep *srq_ep, struct kdapl_conn *conn)
 	if (!srq_ep->claim)
 		return;
 	kdapl_evd_empty_cq(srq_ep->claim->evd, &srq_ep->queue->cq_user);
+	kdapl_cq_set_unshare(srq_ep->claim->evd, &srq_ep->sharer);
 	while (srq_ep_report_held_back(srq_ep, true))
 		cond_resched();
 	/* Either srq_ep_join_locked() sees us gone, or wake_up_var() sees it waiting. */

@@ -17,6 +17,7 @@ struct kdapl_srq_ep {
 	struct rb_node seq_node;
 	const struct ib_qp *qp;
 	struct kdapl_srq_claim *claim;
+	struct kdapl_cq_sharer sharer;
 	/* Buffers whose events wait for ESTABLISHED, a long sync, or the teardown */
 	struct list_head held_back;
 	bool not_established;

@@ -89,6 +89,32 @@ static void cq_error_kills_one_evd(struct kunit *test)
 	ASSERT_OK(test, dat_evd_free(evd));
 }
 
+/* It would go on taking buffers whose events nobody gets. */
+static void cq_error_ends_an_ep_on_an_srq(struct kunit *test)
+{
+	struct fx_end *client = fx_alloc(test, sizeof(*client));
+	struct fx_end *server = fx_alloc(test, sizeof(*server));
+	struct fx_buf *buf = fx_buf(test, 128, FX_LOCAL);
+	DAT_LMR_TRIPLET sink = fx_local(buf, 64, 64);
+
+	/* Nobody polls this one, so the fault is left for the receive's CQ. */
+	ASSERT_OK(test, dat_evd_kcreate_ex(fx(test)->ia, FX_DEPTH, DAT_UPCALL_DISABLE, NULL,
+					   DAT_EVD_DTO_FLAG, DAT_EVD_CONTEXT_POLLED,
+					   DAT_COMP_VECTOR_ANY, &client->request_evd));
+	server->srq = fx_srq(test, 4);
+	fx_end_init(test, client, NULL);
+	fx_end_init(test, server, NULL);
+	ASSERT_OK(test, dat_srq_post_recv(server->srq, 1, &sink, fx_cookie(1)));
+	fx_connect(test, client, server);
+	fx_settle();
+
+	strict_inject(STRICT_CQ_ERROR, 0, 1);
+	ASSERT_OK(test, fx_send(client->ep, fx_local(buf, 0, 64), 2));
+	KUNIT_EXPECT_PTR_EQ(test, wait_async(test, DAT_ASYNC_ERROR_EVD_OVERFLOW)->dat_handle,
+			    server->recv_evd);
+	fx_wait_broken(test, server);
+}
+
 /* Each of @count posts ends once and in order, and no success follows a failure. */
 static void expect_ends(struct kunit *test, DAT_EVD_HANDLE evd, int count)
 {
@@ -217,6 +243,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(arm_keeps_failing),
 	KUNIT_CASE(arm_fails_before_a_pause),
 	KUNIT_CASE(cq_error_kills_one_evd),
+	KUNIT_CASE(cq_error_ends_an_ep_on_an_srq),
 	KUNIT_CASE(request_chain_is_cut),
 	KUNIT_CASE(receive_chain_is_cut),
 	KUNIT_CASE(busy_device_gets_the_post_again),

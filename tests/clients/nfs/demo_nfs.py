@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A file goes to an NFS server over kDAPL, and comes back."""
+"""A file goes to an NFS server and comes back, with kDAPL at both ends."""
 
 from harness import guest_test
 
@@ -14,9 +14,9 @@ def show(guest, role, command):
 
 
 @guest_test(kernels=["stock-6.12"], devices=["rxe"], peer="same", build=["clients/nfs"],
-            guest_packages=nfs.NFS_PACKAGES)
+            peer_build=["clients/nfs"], guest_packages=nfs.NFS_PACKAGES)
 def file_over_nfs(client, server):
-    print("\nThe kernel's NFS client over kdapl_nfs, with an in-tree server in a second guest")
+    print("\nThe kernel's NFS client and server in two guests, both over kdapl_nfs")
     starting = nfs.start_server(client, server)
     client.insmod("kdapl_nfs")
     nfs.give_data("file", 2 * nfs.MIB, client)
@@ -35,3 +35,4 @@ def file_over_nfs(client, server):
           f"{mount.total('total_rdma_req'):,} bytes to the server's RDMA Reads and Writes.")
     client.run("umount /mnt")
     nfs.await_unused(client)
+    nfs.stop_server(server)

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""An in-tree NFS/RDMA server in one guest, and mounts of it in the other."""
+"""An NFS/RDMA server in one guest, and mounts of it in the other.
+
+A guest for which kdapl_nfs was built uses that, and any other rpcrdma.
+"""
 
 import random
 import re
@@ -34,43 +37,57 @@ STOP_NFSD = "echo 0 >/proc/fs/nfsd/threads"
 AWAIT_UNUSED = "while grep -qsvx 0 /sys/module/{}/refcnt; do sleep 0.1; done"
 
 
-def start_server(client, server):
+def has_kdapl(guest):
+    return "kdapl_nfs" in guest.modules
+
+
+def load_transport(guest):
+    return guest.insmod_script("kdapl_nfs") if has_kdapl(guest) else "modprobe rpcrdma"
+
+
+def start_server(client, server, start=None, within=""):
     """Returns the job, so that the client can get ready meanwhile.
 
     NFS is not served over TCP, so that nothing can fall back to it.
     """
     # svcrdma keeps an MR of a WRITE whose connection ends, whoever the client is.
-    if server.device == "siw":
+    if server.device == "siw" and not has_kdapl(server):
         server.excuse(r"WARNING: .* ib_destroy_qp_user")
-    client.run(JUMBO_FRAMES)
+    if client:
+        client.run(JUMBO_FRAMES)
     return server.start(f"""
-        {JUMBO_FRAMES}
-        modprobe --all nfsd rpcrdma
+        {JUMBO_FRAMES * (not within)}
+        modprobe nfsd
         mkdir -p /srv /run/rpcbind /var/lib/nfs/rpc_pipefs
         touch /var/lib/nfs/{{etab,rmtab}}
         mount -t tmpfs tmpfs /srv
-        mount -t nfsd nfsd /proc/fs/nfsd
-        mount -t rpc_pipefs rpc_pipefs /var/lib/nfs/rpc_pipefs
+        {within} mount -t nfsd nfsd /proc/fs/nfsd
+        {within} mount -t rpc_pipefs rpc_pipefs /var/lib/nfs/rpc_pipefs
         mkdir {EXPORT}
         rm /etc/passwd
         printf '%s::%d:0::/:/bin/false\\n' root 0 _rpc 100 >/etc/passwd
         rm -f /etc/nfs.conf
-        nfsdcld
-        rpcbind
-        exportfs -i -o {EXPORT_OPTIONS} '*:/srv'
-        rpc.mountd --no-udp
+        {within} nfsdcld
+        {within} rpcbind
+        {within} exportfs -i -o {EXPORT_OPTIONS} '*:/srv'
+        {within} rpc.mountd --no-udp
         echo {MIB} >/proc/fs/nfsd/max_block_size
         echo 10 >/proc/fs/nfsd/nfsv4gracetime
-        {START_NFSD}
+        {f"{load_transport(server)}; {START_NFSD}" if start is None else start}
     """)
 
 
+def stop_server(server):
+    server.run(STOP_NFSD)
+    await_unused(server)
+
+
 @contextmanager
-def serving(client, server, load=True, names=200):
+def serving(client, server, load=True, names=200, **how):
     """Both guests get /tmp/data, and the export a directory "many" of long names."""
     prepare_link(client, server)
-    starting = start_server(client, server)
-    if load:
+    starting = start_server(client, server, **how)
+    if load and has_kdapl(client):
         client.insmod("kdapl_nfs")
     give_data("data", DATA_SIZE, client, server)
     starting.wait()
@@ -78,6 +95,8 @@ def serving(client, server, load=True, names=200):
                f": >{EXPORT}/many/$n-{'n' * 200}; done")
     yield
     await_unused(client)
+    if has_kdapl(server):
+        stop_server(server)
 
 
 def give_data(name, size, *guests):
@@ -95,10 +114,11 @@ def parse_transports(stats):
 
 
 class Mount:
-    def __init__(self, client, server, version, options="", ipv6=False, path="/mnt"):
+    def __init__(self, client, server, version, options="", ipv6=False, path="/mnt", address=None):
         self.client = client
+        self.server = server
         self.path = path
-        address = f"[{server.address6}]" if ipv6 else server.address
+        address = address or (f"[{server.address6}]" if ipv6 else server.address)
         options = f"vers={version},proto=rdma{'6' * ipv6},port=20049,{options}".rstrip(",")
         if version == "3":
             source, options = EXPORT, f"{options},mountproto=tcp{'6' * ipv6},nolock"
@@ -128,14 +148,17 @@ class Mount:
     def operations(self, name):
         return int(re.search(rf"^\s+{name}: (\d+)", self.stats(), re.MULTILINE)[1])
 
-    def assert_kdapl_carried_it(self):
-        """Each reply was a receive of kDAPL's, on a connection that never broke."""
+    def assert_kdapl_carried_it(self, *ends):
+        """Each RPC was a receive of kDAPL's, on a connection that never broke."""
         transports = self.transports()
-        objects = self.client.run("[ ! -d /sys/module/rpcrdma ]; "
-                                  'echo "$(</sys/kernel/debug/kdapl/objects)"')
-        receives = re.findall(r"EP .*owner=kdapl_nfs .*recv_ops=(\d+)", objects)
         replies = sum(transport["rpcreceives"] for transport in transports)
-        assert 0 < replies <= sum(map(int, receives)), (replies, objects)
+        ends = ends or [end for end in (self.client, self.server) if has_kdapl(end)]
+        assert ends
+        for end in ends:
+            objects = end.run("[ ! -d /sys/module/rpcrdma ]; "
+                              'echo "$(</sys/kernel/debug/kdapl/objects)"')
+            receives = re.findall(r"EP .*owner=kdapl_nfs .*recv_ops=(\d+)", objects)
+            assert 0 < replies <= sum(map(int, receives)), (replies, objects)
         for transport in transports:
             assert (transport["connect_count"], transport["bad_reply"]) == (1, 0), transport
 

@@ -1,32 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The NFS transport's encoder and decoder, on messages written out by word. */
 
-#include <kunit/test.h>
 #include <linux/module.h>
-#include <linux/prandom.h>
-#include <linux/sunrpc/msg_prot.h>
+
+#include "nfs_wire.h"
 
 /* Built in beside the client, a second copy would not link. */
 #if defined(MODULE) || !IS_BUILTIN(CONFIG_KDAPL_NFS)
 #include "../../../clients/nfs/wire.c"
-#else
-#include "../../../clients/nfs/wire.h"
 #endif
 
-static ulong seed = 8166;
-module_param(seed, ulong, 0);
-MODULE_PARM_DESC(seed, "Seed of the mutation test");
+ulong nfs_wire_seed = 8166;
+module_param_named(seed, nfs_wire_seed, ulong, 0);
+MODULE_PARM_DESC(seed, "Seed of the mutation tests");
 
-#define XID		0x11223344
-#define SEVERAL(...)	__VA_ARGS__
-#define START(proc)	SEVERAL(XID, 1, 32, proc)
-#define FIRST(len)	SEVERAL(0xa1, len, 0x1, 0x1000)
-#define SECOND(len)	SEVERAL(0xb2, len, 0x0, 0x2000)
 #define BODY		SEVERAL(XID, RPC_REPLY, 0)
-
-#define MAX_WORDS	32
-#define WORDS(...) \
-	.words = { __VA_ARGS__ }, .len = sizeof((u32[]){ __VA_ARGS__ })
 
 #define TWO_SEGMENTS \
 	.count = 2, .segments = { { 0x100001000, 100, 0xa1 }, { 0x2000, 50, 0xb2 } }
@@ -126,18 +114,6 @@ static void describe(const struct message *message, char *text)
 
 KUNIT_ARRAY_PARAM(replies, replies, describe);
 
-/* An allocation of just @len bytes, so that KASAN sees any read beyond. */
-static __be32 *on_wire(struct kunit *test, const u32 *words, size_t len)
-{
-	__be32 whole[MAX_WORDS];
-	void *copy;
-
-	cpu_to_be32_array(whole, words, MAX_WORDS);
-	copy = kmemdup(whole, len, GFP_KERNEL);
-	KUNIT_ASSERT_NOT_NULL(test, copy);
-	return copy;
-}
-
 static void decodes_reply(struct kunit *test)
 {
 	const struct message *row = test->param_value;
@@ -205,36 +181,6 @@ static void tells_callbacks(struct kunit *test)
 	}
 }
 
-static void mutate(struct rnd_state *random, struct message *message)
-{
-	static const u32 edges[] = { 0, 1, 2, 3, 8, 9, 50, 51, 100, 101, 0xa1, 0xb2,
-				     XID, S32_MAX, 1U << 30, U32_MAX };
-	u32 value = prandom_u32_state(random);
-	u32 at = prandom_u32_state(random) % (MAX_WORDS - 8);
-	size_t behind = (MAX_WORDS - at - 1) * sizeof(u32);
-	u32 *word = &message->words[at];
-
-	switch (prandom_u32_state(random) % 6) {
-	case 0:
-		*word ^= BIT(value % 32);
-		break;
-	case 1:
-		*word = edges[value % ARRAY_SIZE(edges)];
-		break;
-	case 2:
-		*word = value;
-		break;
-	case 3:
-		memmove(word + 1, word, behind);
-		break;
-	case 4:
-		memmove(word, word + 1, behind);
-		break;
-	default:
-		message->len = value % (sizeof(message->words) + 1);
-	}
-}
-
 /* All that the transport relies on when it copies an accepted reply. */
 static bool is_safe(const struct message *row, void *message,
 		    const struct kdnfs_reply *reply)
@@ -257,21 +203,21 @@ static void survives_mutation(struct kunit *test)
 	struct kdnfs_reply reply;
 	struct rnd_state random;
 
-	prandom_seed_state(&random, seed);
+	prandom_seed_state(&random, nfs_wire_seed);
 	for (round = 0; round < rounds; round++) {
 		struct message row = replies[round % ARRAY_SIZE(replies)];
 		__be32 *message;
 		bool safe = true;
 
 		for (changes = 1 + prandom_u32_state(&random) % 3; changes; changes--)
-			mutate(&random, &row);
+			mutate(&random, row.words, &row.len);
 		message = on_wire(test, row.words, row.len);
 		if (!kdnfs_decode_reply(message, row.len, row.sink, &reply)) {
 			safe = is_safe(&row, message, &reply);
 			accepted++;
 		}
 		kfree(message);
-		KUNIT_ASSERT_TRUE_MSG(test, safe, "seed %lu, round %u", seed, round);
+		KUNIT_ASSERT_TRUE_MSG(test, safe, "seed %lu, round %u", nfs_wire_seed, round);
 		cond_resched();
 	}
 	KUNIT_EXPECT_GT(test, accepted, rounds / 50);

@@ -53,7 +53,7 @@ def built_in_and_as_modules(folder):
         log = (linux / ".kunit/test.log").read_text()
         assert not re.search(TROUBLE, log), log[-6000:]
         assert len(re.findall(r"^ok \d+ kdapl", log, re.MULTILINE)) == suites_in(
-            "tests/api/*.c", "tests/unit/*.c", "tests/clients/nfs/nfs_wire.c",
+            "tests/api/*.c", "tests/unit/*.c", "tests/clients/nfs/nfs_wire*.c",
             "tests/clients/srp/srp_*.c")
         print("       ", re.search("Ran .*", summary)[0])
 
