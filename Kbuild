@@ -4,6 +4,7 @@
 ifdef KBUILD_EXTMOD
 export CONFIG_KDAPL := m
 export CONFIG_KDAPL_NFS := $(if $(CONFIG_SUNRPC),m)
+export CONFIG_KDAPL_NVME := $(if $(CONFIG_NVME_FABRICS),m)
 export CONFIG_KDAPL_SRP := $(if $(CONFIG_SCSI_SRP_ATTRS),m)
 export CONFIG_KDAPL_PING := m
 export CONFIG_KDAPL_SELFTEST := m
@@ -62,6 +63,7 @@ obj-m += $(KDAPL_DIRS)
 else
 # After kdapl.o, since built-in code starts in link order.
 obj-$(CONFIG_KDAPL_NFS) += clients/nfs/
+obj-$(CONFIG_KDAPL_NVME) += clients/nvme/
 obj-$(CONFIG_KDAPL_SRP) += clients/srp/
 obj-$(CONFIG_KDAPL_PING) += clients/ping/
 obj-$(CONFIG_KDAPL_SELFTEST) += clients/selftest/

@@ -11,7 +11,7 @@ modules:
 		echo 'Install those of your kernel (on Debian: linux-headers-$(shell uname -r)),'; \
 		echo 'or name others with KDIR=. `make demo` and `make test` need none.'; \
 		exit 1; } >&2
-	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules KSRC='$(abspath $(KSRC:~/%=$(HOME)/%))'
 
 # A script for the guest reaches it as it was typed.
 override CMD := $(value CMD)
@@ -32,6 +32,7 @@ clean:
 .PHONY: help
 help::
 	@echo 'make [KDIR=headers]  build kdapl.ko and the clients'
+	@echo 'make KSRC=source     the same with kdapl_nvme, which needs that kernel'\''s source'
 	@echo 'make demo            move data through kDAPL in a guest'
 	@echo 'make check           run the KUnit suites in one boot'
 	@echo 'make test            run the tests; choose with SUITE= CASE= KERNEL= DEVICE='

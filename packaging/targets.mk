@@ -9,7 +9,7 @@ release = $(or $(shell cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h' 2>
 find_sources = \( -name '*.[ch]' ! -name '*.mod.c' -o -name Kbuild \)
 
 # What a build of the modules needs, less what an earlier one left.
-source_files = dkms.conf Kbuild Makefile packaging/keep-symvers.sh \
+source_files = dkms.conf Kbuild Makefile $(wildcard packaging/*.sh) clients/nvme/check-source.sh \
 	$(shell find clients cno dapl evd include openib $(find_sources))
 
 # Not their KUnit modules, which are built beside them.
@@ -62,7 +62,7 @@ install-source:
 	rm -rf '$(source_dir)'
 	install -d '$(source_dir)'
 	@umask 022 && cp --parents --no-preserve=mode -t '$(source_dir)' $(source_files)
-	chmod 755 '$(source_dir)/packaging/keep-symvers.sh'
+	chmod 755 '$(source_dir)'/packaging/*.sh '$(source_dir)/clients/nvme/check-source.sh'
 
 .PHONY: install-headers
 install-headers:

@@ -91,6 +91,8 @@ def build_modules(kernel: Kernel, folders: Sequence[str] = (),
     if kernel.flavour != "stock" and any(folder.startswith("tests/") for folder in folders):
         folders = [*folders, "tests/lib"]
     dirs = " ".join(sorted({folder.rstrip("/") + "/" for folder in folders}))
+    if kernel.flavour == "stock" and "clients/nvme/" in dirs.split():
+        options = [f"KSRC={Kernel('source', kernel.series).folder}", *options]
 
     with common_path(tree) as path:
         mirror(tree)

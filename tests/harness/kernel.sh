@@ -74,7 +74,7 @@ make_newest() {
 }
 
 make_source() {
-	unpack "$1"
+	unpack "$1=$2"
 	tar -xf "usr/src/$1.tar.xz" --strip-components=1
 	rm -r usr/src usr/share
 }
@@ -109,10 +109,11 @@ make_built() {
 
 flavour=${1%%-*}
 series=${1#*-}
-within=() cross=() arch=amd64 image=arch/x86/boot/bzImage source_package=linux-source-6.12 meta=
+within=() cross=() arch=amd64 image=arch/x86/boot/bzImage
+source_package=linux-source-6.12 meta=linux-image-6.12-amd64
 case $series in
 6.1) meta=linux-image-amd64 source_package=linux-source-6.1 ;;
-6.12) meta=linux-image-6.12-amd64 ;;
+6.12) ;;
 rt) meta=linux-image-6.12-rt-amd64 ;;
 arm64) arch=arm64 image=arch/arm64/boot/Image cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-) ;;
 ppc64le) arch=ppc64el image=vmlinux cross=(ARCH=powerpc CROSS_COMPILE=powerpc64le-linux-gnu-) ;;
@@ -120,7 +121,8 @@ s390x) arch=s390x image=arch/s390/boot/bzImage cross=(ARCH=s390 CROSS_COMPILE=s3
 newest)
 	private_apt amd64 trixie trixie-backports
 	apt_index=(-t trixie-backports)
-	source_package=$(package_depends linux-source ^linux-source)
+	meta=linux-headers-amd64
+	source_package=linux-source-$(package_version $meta | cut -d. -f1,2)
 	;;
 *) die "no kernel series '$series'; there are 6.1, 6.12, rt, newest, arm64, ppc64le and s390x" ;;
 esac
@@ -143,14 +145,15 @@ stock-*)
 	cached "${1%-6*}-$version" make_stock "${package#linux-image-}"
 	;;
 source-*)
-	version=$(package_version "$source_package")
-	cached "source-$version" make_source "$source_package"
+	# The source can be ahead of the signed kernel, and kdapl_nvme needs the two to match.
+	version=$(package_version "$meta")
+	cached "source-$version" make_source "$source_package" "$version"
 	;;
 plain-* | debug-*)
 	fragments=("$configs"/{common,"$arch","$flavour"}.config)
 	[[ $series != @(rt|newest) ]] || fragments+=("$configs/$series.config")
 	[ "$series" != newest ] || within=("$harness/enter.sh" "$("$0" stock-newest)")
-	version=$(package_version "$source_package")
+	version=$(package_version "$meta")
 	options=$(grep -hE '^(# )?CONFIG' "${fragments[@]}" | sort | sha256sum | cut -c-8)
 	source=$("$0" "source-$series")
 	cached "$flavour-$version-$options" make_built "$1" "$source" "${fragments[@]}"

@@ -64,9 +64,10 @@ def sparse(files: Sequence[Path]) -> str:
     objects = [file.with_suffix(".o") for file in files]
     for file in objects:
         (TREE / file).unlink(missing_ok=True)
-    output = complaints(*kbuild_command(KERNEL, TREE), "-k", "W=1", "C=1", *objects)
+    output = complaints(*kbuild_command(KERNEL, TREE), "-k", "W=1", "C=1",
+                        f"KSRC={KERNEL_SOURCE.folder}", *objects)
     return "".join(line.replace(f"{TREE}/", "") for line in output.splitlines(keepends=True)
-                   if not line.startswith(str(KERNEL.folder))
+                   if not line.startswith((str(KERNEL.folder), str(KERNEL_SOURCE.folder)))
                    and "note: in included file" not in line)
 
 

@@ -15,7 +15,7 @@ from .kernel import Kernel
 # translates a program once, not each time it starts, which takes up to four times as long.
 CMDLINE = ("loglevel=5 kunit.enable=1 printk.devkmsg=on panic=-1 oops=panic nokaslr "
            "panic_print=0x41 net.ifnames=0 dummy.numdummies=0 norandmaps cryptomgr.notests "
-           "kunit.autorun=1")
+           "kunit.autorun=1 random.trust_cpu=on")
 # Otherwise an excused report would be KASAN's last.
 CMDLINE += " kasan_multi_shot"
 # QEMU 7.2 can miss a write to code that another CPU is translating, and a booting kernel patches
@@ -23,7 +23,9 @@ CMDLINE += " kasan_multi_shot"
 # Without lpj, each of those would spend up to a minute on timing its delay loop.
 X86_CMDLINE = "maxcpus=1 lpj=10000000 unknown_nmi_panic no_timer_check tsc=reliable"
 # QEMU 7.2 can leave garbage in the flags after cmpxchg16b, which crashes a guest at random.
-EMULATED = ["-accel", "tcg", "-cpu", "qemu64,cx16=off"]
+# It can also go on running code that another CPU has patched. With rdrand the kernel patches its
+# random number generator at boot, and not in the middle of a test's traffic.
+EMULATED = ["-accel", "tcg", "-cpu", "qemu64,cx16=off,rdrand=on"]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ A guest for which kdapl_nfs was built uses that, and any other rpcrdma.
 
 import random
 import re
+import shlex
 from contextlib import contextmanager
 
 from harness.link import prepare_link
@@ -45,7 +46,7 @@ def load_transport(guest):
     return guest.insmod_script("kdapl_nfs") if has_kdapl(guest) else "modprobe rpcrdma"
 
 
-def start_server(client, server, start=None, within=""):
+def start_server(client, server, start=True, within=""):
     """Returns the job, so that the client can get ready meanwhile.
 
     NFS is not served over TCP, so that nothing can fall back to it.
@@ -55,6 +56,7 @@ def start_server(client, server, start=None, within=""):
         server.excuse(r"WARNING: .* ib_destroy_qp_user")
     if client:
         client.run(JUMBO_FRAMES)
+    starter = f"{load_transport(server)}; {within} bash -ec {shlex.quote(START_NFSD)}"
     return server.start(f"""
         {JUMBO_FRAMES * (not within)}
         modprobe nfsd
@@ -73,7 +75,7 @@ def start_server(client, server, start=None, within=""):
         {within} rpc.mountd --no-udp
         echo {MIB} >/proc/fs/nfsd/max_block_size
         echo 10 >/proc/fs/nfsd/nfsv4gracetime
-        {f"{load_transport(server)}; {START_NFSD}" if start is None else start}
+        {starter * start}
     """)
 
 

@@ -33,7 +33,7 @@ def count_rpcs(text):
 
 @guest_test(kernels=["stock-6.12"], devices=["rxe"], peer="plain", icount=True, **nfs.TWO_GUESTS)
 def beside_svcrdma(server, client):
-    nfs.start_server(client, server, start="").wait()
+    nfs.start_server(client, server, start=False).wait()
     server.run(f"head -c 8M /dev/zero >{nfs.EXPORT}/data")
     server.start(f"busybox nc -ll -p {SAMPLE_PORT} -e busybox cat {CLOCK} /proc/net/rpc/nfsd")
     sample = f"busybox nc {server.address} {SAMPLE_PORT}"
@@ -76,7 +76,7 @@ def memory_per_connection(client, server):
 @guest_test(kernels=["stock-6.12"], devices=["rxe"], peer="plain", memory_mib=2048,
             **serve.WITH_OUR_CLIENT)
 def memory(server, client):
-    nfs.start_server(client, server, start="").wait()
+    nfs.start_server(client, server, start=False).wait()
     client.insmod("kdapl_nfs")
     server.run(f"head -c 2M /dev/zero >{nfs.EXPORT}/data; ip -batch - <<<'"
                + "\n".join(f"address add {each}/24 dev {server.netdev}" for each in ADDRESSES) + "'")

@@ -14,7 +14,7 @@ SCRIPTED = {"build": ["clients/nfs", "tests/clients/nfsd"]}
 
 
 def scripted_clients(server, **parameters):
-    server.run("touch /srv/file")
+    server.run("touch /srv/file; until [ $(</proc/fs/nfsd/v4_end_grace) = Y ]; do sleep 0.2; done")
     assert run_kunit(server, "kdapl_nfsd_scripted", adapter=server.adapter, **parameters)
 
 

@@ -12,7 +12,7 @@ from .serve import SCRIPTED, WITH_OUR_CLIENT
 @guest_test(kernels=["stock-6.1", "stock-6.12", "stock-newest"], peer="plain",
             repeats=["6.1", "6.12"], **TWO_GUESTS)
 def in_place_of_svcrdma(server, client):
-    with nfs.serving(client, server, start=""):
+    with nfs.serving(client, server, start=False):
         serve.switch_to_kdapl(server)
         checks.every_version(client, server)
         serve.remote_invalidation(client, server)

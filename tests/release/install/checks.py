@@ -7,7 +7,8 @@ import subprocess
 from harness import ROOT, Failure, guest_test
 
 VERSION = re.search("^PACKAGE_VERSION=(.*)", (ROOT / "dkms.conf").read_text(), re.MULTILINE)[1]
-CLIENTS = sorted(file.parent.name for file in ROOT.glob("clients/*/Kbuild"))
+# kdapl_nvme needs the kernel's source.
+CLIENTS = sorted({file.parent.name for file in ROOT.glob("clients/*/Kbuild")} - {"nvme"})
 MODULES = ["kdapl", *(f"kdapl_{client}" for client in CLIENTS)]
 
 # What dpkg and DKMS keep for themselves

@@ -3,7 +3,7 @@
 
 import shutil
 
-from harness import ROOT, step
+from harness import ROOT, Kernel, step
 from harness.build import sources
 
 from .checks import MODULES, check_consumer, check_modules, check_nothing_is_left, install_test, run
@@ -20,6 +20,41 @@ def publish(repository):
     run(*git, "add", ".")
     run(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "Snapshot")
     run(*git, "gc")
+
+
+def pack_source(guest):
+    """Stands in for Debian's source package, which would take minutes to unpack in a guest."""
+    name, source = f"linux-source-{guest.kernel.series}", Kernel("source", guest.kernel.series)
+    run("tar", "-C", source.folder, "-cJf", guest.share / f"{name}.tar.xz",
+        f"--transform=s|^|{name}/|", "Makefile", "drivers/nvme/host",
+        *(file.relative_to(source.folder) for pattern in ["blk*.h", "nvme*.h"]
+          for file in (source.folder / "include/linux").glob(pattern)))
+    return name
+
+
+def pretend_installed(system, **versions):
+    stanzas = "".join(f"Package: {name}\nStatus: install ok installed\nArchitecture: all\n"
+                      f"Version: {version}\n\n" for name, version in versions.items())
+    system.run(f"printf '{stanzas}' >/var/lib/dpkg/status")
+
+
+@install_test
+def nvme_from_source_package(guest):
+    publish(guest.share / "published")
+    source, headers = pack_source(guest), f"linux-headers-{guest.run('uname -r').strip()}"
+    system = System(guest)
+    system.run(f"cp -r /share/published /tmp/kdapl; cp /share/{source}.tar.xz /usr/src")
+
+    with step("DKMS leaves kdapl_nvme out if the source package has another revision"):
+        pretend_installed(system, **{source: "6.1-2", headers: "6.1-1"})
+        system.run("make -C /tmp/kdapl dkms-install; modinfo kdapl_srp")
+        assert "not found" in system.run("modinfo kdapl_nvme", succeeds=False)
+    with step("it builds it if the two match"):
+        pretend_installed(system, **{source: "6.1-1", headers: "6.1-1"})
+        system.run("make -C /tmp/kdapl dkms-install; modinfo kdapl_nvme")
+    with step("it removes it also after the source has gone"):
+        system.run(f"rm /usr/src/{source}.tar.xz; make -C /tmp/kdapl dkms-uninstall")
+        check_nothing_is_left(system)
 
 
 @install_test

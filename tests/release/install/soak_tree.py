@@ -58,12 +58,13 @@ def built_in_and_as_modules(folder):
         print("       ", re.search("Ran .*", summary)[0])
 
     with step("they build as modules"):
-        names = ["KDAPL", "KDAPL_NFS", "KDAPL_SRP", "KDAPL_PING", "KDAPL_KUNIT_TEST"]
+        names = ["KDAPL", "KDAPL_NFS", "KDAPL_NVME", "KDAPL_SRP", "KDAPL_PING",
+                 "KDAPL_KUNIT_TEST"]
         run(linux, "scripts/config", "--file", ".kunit/.config",
             *(word for name in names for word in ["--module", name]))
         run(linux, "make", "-s", f"-j{len(os.sched_getaffinity(0))}", "O=.kunit",
             "olddefconfig", "vmlinux", "modules")
-        for client in ["nfs", "srp", "ping"]:
+        for client in ["nfs", "nvme", "srp", "ping"]:
             module = linux / ".kunit" / OURS / f"clients/{client}/kdapl_{client}.ko"
             assert modinfo(module, "intree") == "Y"
             assert "kdapl" in modinfo(module, "depends").split(",")

@@ -60,8 +60,9 @@ class System:
         kbuild.write_text(kbuild.read_text().replace("\ninclude /", "\ninclude $(src)/"))
         with common_path(tree) as path:
             made = subprocess.run(
-                [*kbuild_command(kernel, path), "modules"], capture_output=True, text=True,
-                env=compiler_environment())
+                [*kbuild_command(kernel, path), "modules",
+                 *(f"KSRC={source}" for source in tree.glob("linux-source-*"))],
+                capture_output=True, text=True, env=compiler_environment())
         if made.returncode or "warning:" in made.stderr.lower():
             raise Failure(f"the guest's files do not build cleanly:\n{made.stderr}")
         with tarfile.open(self.guest.share / "built.tar", "w") as built:

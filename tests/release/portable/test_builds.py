@@ -12,7 +12,7 @@ def build_for(kernel):
     modules = build_modules(Kernel.named(kernel), FOLDERS)
     release = modinfo(modules["kdapl"], "vermagic").split()[0]
     with step(f"{len(modules)} modules for Linux {release}"):
-        assert {"kdapl_nfs", "kdapl_srp", "kdapl_ping", "shout_server"} <= set(modules)
+        assert {"kdapl_nfs", "kdapl_nvme", "kdapl_srp", "shout_server"} <= set(modules)
     return modules["kdapl"]
 
 

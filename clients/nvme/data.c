@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A command's data: its scatterlist and its mapping. */
+
+#include <linux/slab.h>
+
+#include "host.h"
+
+static enum dma_data_direction kdnvme_data_direction(struct kdnvme_command *command)
+{
+	return rq_dma_dir(blk_mq_rq_from_pdu(command));
+}
+
+static bool kdnvme_data_has_gap(const struct sg_table *table)
+{
+	struct scatterlist *sg;
+	unsigned int i;
+
+	for_each_sg(table->sgl, sg, table->nents, i) {
+		if ((i && offset_in_page(sg->offset)) ||
+		    (i + 1 < table->nents && offset_in_page(sg->offset + sg->length)))
+			return true;
+	}
+	return false;
+}
+
+/* A command has only one key, and that covers whole pages but for its two ends. */
+static bool kdnvme_data_bounce(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command)
+{
+	void *buffer = kmalloc(command->length, GFP_NOWAIT | __GFP_NOWARN) ?:
+		       xchg(&ctrl->spare, NULL);
+
+	if (!buffer)
+		return false;
+	if (kdnvme_data_direction(command) == DMA_TO_DEVICE)
+		sg_copy_to_buffer(command->table.sgl, command->table.nents, buffer, command->length);
+	else
+		memset(buffer, 0, command->length);
+	sg_init_one(command->bounce, buffer, command->length);
+	command->bounce_buffer = buffer;
+	return true;
+}
+
+/* After success, kdnvme_data_release() must follow. */
+blk_status_t kdnvme_data_prepare(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command)
+{
+	struct request *rq = blk_mq_rq_from_pdu(command);
+	unsigned int entries = blk_rq_nr_phys_segments(rq);
+	struct sg_table *table = &command->table;
+
+	command->length = entries ? blk_rq_payload_bytes(rq) : 0;
+	if (!command->length)
+		return BLK_STS_OK;
+	/* Nothing splits a passthrough command. */
+	if (unlikely(command->length > ctrl->max_transfer))
+		return BLK_STS_IOERR;
+	if (sg_alloc_table_chained(table, entries, command->first_entries, NVME_INLINE_SG_CNT))
+		return BLK_STS_RESOURCE;
+	table->nents = blk_rq_map_sg(rq, table->sgl);
+	if (KDNVME_LARGE_PAGES && kdnvme_data_has_gap(table) && !kdnvme_data_bounce(ctrl, command)) {
+		sg_free_table_chained(table, NVME_INLINE_SG_CNT);
+		return BLK_STS_RESOURCE;
+	}
+	return BLK_STS_OK;
+}
+
+DAT_RETURN kdnvme_data_map(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command)
+{
+	bool bounced = KDNVME_LARGE_PAGES && command->bounce_buffer;
+
+	return dat_ia_map_sg(ctrl->ia, bounced ? command->bounce : command->table.sgl,
+			     bounced ? 1 : command->table.nents, kdnvme_data_direction(command),
+			     &command->mapping);
+}
+
+/*
+ * Fails the core's Identify of a namespace whose blocks have metadata. Otherwise it would get a
+ * disk of no size, or on some kernels one whose protection nobody checks, without a word.
+ */
+static void kdnvme_data_refuse_metadata(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command)
+{
+	const struct nvme_identify *identify = &command->sqe.identify;
+	const struct sg_table *table = &command->table;
+	struct nvme_lbaf format = {};
+	u8 flbas = 0;
+
+	if (identify->opcode != nvme_admin_identify || identify->cns != NVME_ID_CNS_NS ||
+	    command->core.flags & NVME_REQ_USERCMD)
+		return;
+	sg_pcopy_to_buffer(table->sgl, table->nents, &flbas, 1, offsetof(struct nvme_id_ns, flbas));
+	sg_pcopy_to_buffer(table->sgl, table->nents, &format, sizeof(format),
+			   offsetof(struct nvme_id_ns, lbaf) + sizeof(format) *
+			   ((flbas & NVME_NS_FLBAS_LBA_MASK) |
+			    (flbas & NVME_NS_FLBAS_LBA_UMASK) >> NVME_NS_FLBAS_LBA_SHIFT));
+	if (!format.ms)
+		return;
+	dev_err(ctrl->core.device,
+		"namespace %u is formatted with metadata or protection information, which kdapl_nvme does not support\n",
+		le32_to_cpu(identify->nsid));
+	command->status = cpu_to_le16((NVME_SC_INVALID_FORMAT | KDNVME_STATUS_DNR) << 1);
+}
+
+/* The data is unmapped. It has @arrived if the target has reported success. */
+void kdnvme_data_release(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command, bool arrived)
+{
+	struct sg_table *table = &command->table;
+	void *buffer = command->bounce_buffer;
+
+	if (!command->length)
+		return;
+	if (KDNVME_LARGE_PAGES && buffer) {
+		if (arrived && kdnvme_data_direction(command) == DMA_FROM_DEVICE)
+			sg_copy_from_buffer(table->sgl, table->nents, buffer, command->length);
+		/* Any buffer that is large enough will do as the spare. */
+		if (ksize(buffer) < ctrl->max_transfer || cmpxchg(&ctrl->spare, NULL, buffer))
+			kfree(buffer);
+		command->bounce_buffer = NULL;
+	}
+	if (unlikely(arrived && !command->queue->id))
+		kdnvme_data_refuse_metadata(ctrl, command);
+	sg_free_table_chained(table, NVME_INLINE_SG_CNT);
+}
