@@ -53,7 +53,8 @@ blk_status_t kdnvme_data_prepare(struct kdnvme_ctrl *ctrl, struct kdnvme_command
 	/* Nothing splits a passthrough command. */
 	if (unlikely(command->length > ctrl->max_transfer))
 		return BLK_STS_IOERR;
-	if (sg_alloc_table_chained(table, entries, command->first_entries, NVME_INLINE_SG_CNT))
+	table->sgl = command->first_entries;
+	if (sg_alloc_table_chained(table, entries, table->sgl, NVME_INLINE_SG_CNT))
 		return BLK_STS_RESOURCE;
 	table->nents = blk_rq_map_sg(rq, table->sgl);
 	if (KDNVME_LARGE_PAGES && kdnvme_data_has_gap(table) && !kdnvme_data_bounce(ctrl, command)) {

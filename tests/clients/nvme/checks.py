@@ -44,7 +44,8 @@ def switch_back(guest, target):
 def refusals(guest, target):
     address = target.guest.address
     for name, command, cause in [
-        ("a name for an address", rig.connect_script("192.0.2.x"), "no IP address"),
+        ("a malformed address", f"echo transport=rdma,traddr=192.0.2.x,nqn={NQN} >/dev/nvme-fabrics",
+         "no IP address"),
         ("an address without a route", rig.connect_script("198.51.100.1"), "no RDMA device"),
         ("a port where nobody listens", rig.connect_script(address, "-s 4421"), "cannot connect"),
         ("an unknown subsystem", rig.connect_script(address, nqn=NQN + "x"), "Invalid Data"),
@@ -167,8 +168,10 @@ def two_paths(guest, target):
     with step("I/O follows ANA to the other path"):
         target.set_ana(1, "inaccessible")
         guest.run(AWAIT + f"await grep -q inaccessible {first.folder}/nvme*n1/ana_state")
-        with second.through_kdapl():
-            churn.await_progress()
+        churn.await_progress()
+        before = first.operations(), second.operations()
+        churn.await_progress()
+        assert first.operations() == before[0] and second.operations() > before[1]
         target.set_ana(1, "optimized")
         guest.run(AWAIT + f"await grep -qx optimized {first.folder}/nvme*n1/ana_state")
     with step("I/O survives the loss of that path, with no acknowledged write lost"):

@@ -68,7 +68,7 @@ def connect_script(address, options="", nqn=NQN):
 
 
 class Host:
-    """A new controller, once the disks of its subsystem are there."""
+    """A new controller, once its disks are there. Those are in the order of their NSIDs."""
 
     def __init__(self, guest, address, options=HURRIED, nqn=NQN, namespaces=2):
         self.guest = guest
@@ -83,12 +83,12 @@ class Host:
             scanned() {{ paths=(/sys/class/nvme/$name/nvme*n*); ((${{#paths[@]}} == $1)); }}
             await scanned {namespaces}
             for path in "${{paths[@]}}"; do
-                path=${{path##*/}}
-                disk=/dev/${{path%%[cn][0-9]*}}n$(</sys/class/nvme/$name/$path/nsid)
+                [[ $path =~ (nvme[0-9]+)(c[0-9]+)?(n[0-9]+)$ ]]
+                disk=/dev/${{BASH_REMATCH[1]}}${{BASH_REMATCH[3]}}
                 await test -b $disk
                 await dd if=$disk of=/dev/null bs=4k count=1 iflag=direct
-                echo $disk
-            done | sort
+                echo $(<$path/nsid) $disk
+            done | sort | cut -d' ' -f2
         """).split()
         self.folder = f"/sys/class/nvme/{self.name}"
 
@@ -113,10 +113,13 @@ class Host:
         return [dict(re.findall(r"(\w+)=(\S+)", line)) for line in objects.splitlines()
                 if line.startswith("EP ") and "owner=kdapl_nvme " in line]
 
-    def _counts(self):
+    def operations(self):
+        """The reads and writes that have taken this path"""
         stats = self.guest.run(f"cat {self.folder}/nvme*n*/stat").splitlines()
-        return (sum(int(line.split()[0]) + int(line.split()[4]) for line in stats),
-                sum(int(fields["recv_ops"]) for fields in self.endpoints()))
+        return sum(int(line.split()[0]) + int(line.split()[4]) for line in stats)
+
+    def _counts(self):
+        return self.operations(), sum(int(fields["recv_ops"]) for fields in self.endpoints())
 
     @contextmanager
     def through_kdapl(self):
