@@ -173,7 +173,8 @@ static DAT_RETURN kdnfsd_adapter_add(void *data, DAT_IA_HANDLE ia, DAT_EVD_HANDL
 	ret = dat_ia_query(ia, NULL, DAT_IA_FIELD_ALL, &adapter->attr, 0, NULL) ?:
 	      dat_ia_reserved_lmr(ia, &reserved, &adapter->local_key) ?:
 	      dat_evd_kcreate_ex(ia, MAX_REQUESTS, DAT_UPCALL_SINGLE_INSTANCE, &handler,
-				 DAT_EVD_CR_FLAG, DAT_EVD_CONTEXT_PROCESS, DAT_COMP_VECTOR_ANY, evd);
+				 DAT_EVD_CR_FLAG, DAT_EVD_CONTEXT_PROCESS, DAT_COMP_VECTOR_ANY,
+				 evd);
 	if (ret)
 		kfree(adapter);
 	return ret;

@@ -38,10 +38,11 @@ static void kdnfsd_queue_post_receive(struct kdnfsd_conn *conn, struct kdnfsd_ca
 {
 	DAT_LMR_TRIPLET segment = kdnfsd_work_segment(conn, &call->work, conn->inline_size);
 	bool defer = ++conn->receives_posted % KDNFS_RECEIVE_BATCH;
+	DAT_DTO_COOKIE cookie = { .as_ptr = call };
 
 	lockdep_assert_held(&conn->lock);
 
-	if (dat_ep_post_recv(conn->ep, 1, &segment, (DAT_DTO_COOKIE){ .as_ptr = call },
+	if (dat_ep_post_recv(conn->ep, 1, &segment, cookie,
 			     defer ? DAT_COMPLETION_DEFER_FLAG : DAT_COMPLETION_DEFAULT_FLAG))
 		kdnfsd_conn_drop(conn, "a receive was refused");
 }

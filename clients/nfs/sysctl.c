@@ -49,14 +49,14 @@ static struct ctl_table client_settings[] = {
 };
 
 #ifdef HAVE_CONST_CTL_TABLE
-#define KDNFS_CTL_TABLE const struct ctl_table
+#define CTL_TABLE_CONST const
 #else
-#define KDNFS_CTL_TABLE struct ctl_table
+#define CTL_TABLE_CONST
 #endif
 
 /* Any write clears a counter. */
-static int kdnfs_sysctl_counter(KDNFS_CTL_TABLE *table, int write, void *buffer, size_t *len,
-				loff_t *position)
+static int kdnfs_sysctl_counter(CTL_TABLE_CONST struct ctl_table *table, int write, void *buffer,
+				size_t *len, loff_t *position)
 {
 	unsigned long sum = percpu_counter_sum_positive(table->data);
 	struct ctl_table number = { .data = &sum, .maxlen = sizeof(sum) };

@@ -5,6 +5,9 @@
 
 #include "host.h"
 
+/* The most answers between two calls of kdnvme_requests_poll() */
+#define POLL_INTERVAL	16
+
 /* The request queue has room for all that a correct target can cause. */
 static void kdnvme_command_check_post(struct kdnvme_queue *queue, DAT_RETURN ret)
 {
@@ -202,12 +205,38 @@ void kdnvme_command_request_event(struct nvme_ctrl *core)
 	spin_lock_bh(&queue->lock);
 	if (queue->up && !queue->awaits_event) {
 		index = queue->depth - 1;
-		queue->sqes[index] = (struct nvme_command){ .common.opcode = nvme_admin_async_event };
+		memset(&queue->sqes[index], 0, sizeof(*queue->sqes));
+		queue->sqes[index].common.opcode = nvme_admin_async_event;
 		kdnvme_sqe_set_key(&queue->sqes[index], &(DAT_RMR_TRIPLET){});
 		queue->awaits_event = true;
 		kdnvme_command_send(queue, &queue->slots[index], &segment, 1, true);
 	}
 	spin_unlock_bh(&queue->lock);
+}
+
+static void kdnvme_requests_set_interrupts(struct kdnvme_queue *queue, bool on)
+{
+	if (queue->interrupts == on || queue->polled)
+		return;
+	queue->interrupts = on;
+	dat_evd_modify_upcall(queue->request_evd, on ? DAT_UPCALL_SINGLE_INSTANCE : DAT_UPCALL_POLL,
+			      DAT_UPCALL_SAME, DAT_UPCALL_INVOC_ANY);
+}
+
+/*
+ * A Send mostly ends before its answer arrives, so its interrupt would be wasted. This ends no
+ * command, since none is lagging. It also frees the places of the Sends that have no event.
+ */
+static void kdnvme_requests_poll(struct kdnvme_queue *queue)
+{
+	DAT_EVENT event;
+	const DAT_DTO_COMPLETION_EVENT_DATA *dto = &event.event_data.dto_completion_event_data;
+	struct kdnvme_command *command;
+
+	while (!dat_evd_dequeue(queue->request_evd, &event) && dto->status == DAT_DTO_SUCCESS) {
+		command = dto->user_cookie.as_ptr;
+		command->awaits_device = false;
+	}
 }
 
 /* Returns the command that @cqe answers. If there is none, the queue has gone down. */
@@ -229,12 +258,19 @@ static struct kdnvme_command *kdnvme_command_answered(struct kdnvme_queue *queue
 		kdnvme_queue_take_down(queue, "a completion invalidates another command's key");
 		return NULL;
 	}
+	if (!queue->interrupts &&
+	    (command->awaits_device || !(queue->receives_posted % POLL_INTERVAL)))
+		kdnvme_requests_poll(queue);
 	if (command->exposure.keys) {
 		ret = dat_ep_revoke(queue->ep, &command->exposure,
 				    (DAT_DTO_COOKIE){ .as_ptr = command },
 				    DAT_COMPLETION_DEFAULT_FLAG, &revoking);
 		kdnvme_command_check_post(queue, ret);
 		command->awaits_device = ret || revoking;
+	}
+	if (command->awaits_device) {
+		queue->nr_lagging++;
+		kdnvme_requests_set_interrupts(queue, true);
 	}
 	command->awaits_target = false;
 	command->status = cqe->status;
@@ -278,6 +314,10 @@ static struct kdnvme_command *kdnvme_command_advance(struct kdnvme_queue *queue,
 	case DAT_DTO_LMR_INVALIDATE:
 		command = dto->user_cookie.as_ptr;
 		command->awaits_device = false;
+		queue->nr_lagging -= !command->awaits_target;
+		/* A target that has left one key to us will leave the next. */
+		if (!queue->nr_lagging && dto->operation == DAT_DTO_SEND)
+			kdnvme_requests_set_interrupts(queue, false);
 		break;
 	default:
 		kdnvme_queue_take_down(queue, "a message is no plain Send");
@@ -356,7 +396,7 @@ static int kdnvme_commands_poll(struct blk_mq_hw_ctx *hctx, struct io_comp_batch
 	struct kdnvme_queue *queue = hctx->driver_data;
 	DAT_COUNT count = 0;
 
-	dat_evd_poll(READ_ONCE(queue->evd), NVME_RDMA_MAX_QUEUE_SIZE, &count);
+	dat_evd_poll(READ_ONCE(queue->receive_evd), NVME_RDMA_MAX_QUEUE_SIZE, &count);
 	return count;
 }
 

@@ -14,20 +14,20 @@
 
 /* Then nvme_init_ctrl() does this too. */
 #ifndef HAVE_ADD_CTRL
-#define nvme_add_ctrl(ctrl) 0
+#define nvme_add_ctrl(...) 0
 #endif
 
 #ifdef HAVE_SHUTDOWN_CTRL
 #define nvme_disable_ctrl(ctrl, shutdown) \
-	((shutdown) ? nvme_shutdown_ctrl : nvme_disable_ctrl)(ctrl)
+	(((shutdown) ? nvme_shutdown_ctrl : nvme_disable_ctrl)(ctrl))
 #endif
 
 #ifndef HAVE_WAS_SUSPENDED
-#define nvme_init_ctrl_finish(ctrl, was_suspended) nvme_init_ctrl_finish(ctrl)
+#define nvme_init_ctrl_finish(ctrl, ...) nvme_init_ctrl_finish(ctrl)
 #endif
 
 #ifndef HAVE_RECONNECT_STATUS
-#define nvmf_should_reconnect(ctrl, status) nvmf_should_reconnect(ctrl)
+#define nvmf_should_reconnect(ctrl, ...) nvmf_should_reconnect(ctrl)
 #endif
 
 #ifdef HAVE_MAP_SG_QUEUE

@@ -201,7 +201,8 @@ static void kdnvme_ctrl_retry(struct kdnvme_ctrl *ctrl, int err)
 	if (nvme_ctrl_state(core) != NVME_CTRL_CONNECTING)
 		return;
 	if (nvmf_should_reconnect(core, err)) {
-		queue_delayed_work(nvme_wq, &ctrl->reconnect_work, core->opts->reconnect_delay * HZ);
+		queue_delayed_work(nvme_wq, &ctrl->reconnect_work,
+				   core->opts->reconnect_delay * HZ);
 		return;
 	}
 	dev_err(core->device, "giving up after %d attempts\n", core->nr_reconnects);

@@ -32,7 +32,8 @@ static bool kdnvme_data_bounce(struct kdnvme_ctrl *ctrl, struct kdnvme_command *
 	if (!buffer)
 		return false;
 	if (kdnvme_data_direction(command) == DMA_TO_DEVICE)
-		sg_copy_to_buffer(command->table.sgl, command->table.nents, buffer, command->length);
+		sg_copy_to_buffer(command->table.sgl, command->table.nents, buffer,
+				  command->length);
 	else
 		memset(buffer, 0, command->length);
 	sg_init_one(command->bounce, buffer, command->length);
@@ -57,7 +58,8 @@ blk_status_t kdnvme_data_prepare(struct kdnvme_ctrl *ctrl, struct kdnvme_command
 	if (sg_alloc_table_chained(table, entries, table->sgl, NVME_INLINE_SG_CNT))
 		return BLK_STS_RESOURCE;
 	table->nents = blk_rq_map_sg(rq, table->sgl);
-	if (KDNVME_LARGE_PAGES && kdnvme_data_has_gap(table) && !kdnvme_data_bounce(ctrl, command)) {
+	if (KDNVME_LARGE_PAGES && kdnvme_data_has_gap(table) &&
+	    !kdnvme_data_bounce(ctrl, command)) {
 		sg_free_table_chained(table, NVME_INLINE_SG_CNT);
 		return BLK_STS_RESOURCE;
 	}

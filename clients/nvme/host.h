@@ -74,7 +74,9 @@ struct kdnvme_queue {
 
 	/* Made for each association. The closing of the adapter frees the DAT objects. */
 	DAT_EP_HANDLE ep;
-	DAT_EVD_HANDLE evd;
+	DAT_EVD_HANDLE receive_evd;
+	/* On a poll queue this is @receive_evd. */
+	DAT_EVD_HANDLE request_evd;
 	DAT_LMR_CONTEXT buffers_context;
 	u32 capsule_room;
 	/* The slots. On the admin queue the last one is for the asynchronous event request. */
@@ -90,6 +92,9 @@ struct kdnvme_queue {
 	/* Why it went down, or NULL if that was meant */
 	const char *failure;
 	bool awaits_event;
+	/* Answered commands that await the device. Only for them must @request_evd interrupt. */
+	u16 nr_lagging;
+	bool interrupts;
 	/* The first of the idle slots; @depth if there is none */
 	u16 idle;
 	unsigned int receives_posted;

@@ -95,11 +95,14 @@ static int kdnvme_queue_reset(struct kdnvme_queue *queue)
 		queue->slots[queue->depth - 2].next_idle = queue->depth;
 	queue->idle = 0;
 	queue->awaits_event = false;
+	queue->nr_lagging = 0;
+	/* A poll queue gets its upcalls in any case. */
+	queue->interrupts = queue->polled;
 	queue->receives_posted = 0;
 
 	queue->capsule_room = 0;
 	if (queue->id && core->sgls & KDNVME_SGLS_OFFSET && !core->icdoff)
-		queue->capsule_room = clamp_t(s64, core->ioccsz * 16LL - (s64)sizeof(*queue->sqes), 0,
+		queue->capsule_room = clamp_t(s64, core->ioccsz * 16ULL - sizeof(*queue->sqes), 0,
 					      MAX_CAPSULE_ROOM);
 	return 0;
 }
@@ -127,18 +130,32 @@ static DAT_RETURN kdnvme_queue_create_zone(struct kdnvme_queue *queue, DAT_PZ_HA
 	       dat_pz_add_keys(*pz, queue->depth, PFN_UP(ctrl->max_transfer) + 1);
 }
 
-static DAT_RETURN kdnvme_queue_create_evd(struct kdnvme_queue *queue, DAT_EVD_FLAGS flags,
+static DAT_RETURN kdnvme_queue_create_evd(struct kdnvme_queue *queue, DAT_UPCALL_POLICY policy,
 					  enum dat_evd_context context, DAT_EVD_HANDLE *evd)
 {
 	const DAT_UPCALL_OBJECT handler = { queue, kdnvme_command_upcall };
 	const struct kdnvme_ctrl *ctrl = queue->ctrl;
 
-	return dat_evd_kcreate_ex(ctrl->ia, flags & DAT_EVD_DTO_FLAG ? 2 * queue->depth : 2,
-				  DAT_UPCALL_SINGLE_INSTANCE, &handler, flags, context,
+	return dat_evd_kcreate_ex(ctrl->ia, 2 * queue->depth, policy, &handler,
+				  DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG, context,
 				  max(queue->id - 1, 0) % ctrl->limits.comp_vectors, evd);
 }
 
-/* Nobody polls an idle queue, so the end of its connection comes through an EVD of its own. */
+/* Nobody polls an idle queue, so the end of a connection always comes by an interrupt. */
+static DAT_RETURN kdnvme_queue_create_evds(struct kdnvme_queue *queue, DAT_EVD_HANDLE *connection)
+{
+	DAT_RETURN ret;
+
+	ret = kdnvme_queue_create_evd(queue, DAT_UPCALL_SINGLE_INSTANCE, DAT_EVD_CONTEXT_ANY,
+				      connection) ?:
+	      kdnvme_queue_create_evd(queue,
+				      queue->polled ? DAT_UPCALL_SINGLE_INSTANCE : DAT_UPCALL_POLL,
+				      queue->polled ? DAT_EVD_CONTEXT_POLLED : DAT_EVD_CONTEXT_ANY,
+				      &queue->request_evd);
+	WRITE_ONCE(queue->receive_evd, queue->polled ? queue->request_evd : *connection);
+	return ret;
+}
+
 static DAT_RETURN kdnvme_queue_create_ep(struct kdnvme_queue *queue)
 {
 	const struct kdnvme_ctrl *ctrl = queue->ctrl;
@@ -151,23 +168,20 @@ static DAT_RETURN kdnvme_queue_create_ep(struct kdnvme_queue *queue)
 		.max_recv_iov = 1,
 		/* A command is sent, and its key is registered and invalidated. */
 		.max_request_dtos = 3 * queue->depth + SPARE_REQUESTS,
-		.max_request_iov = min(1 + KDNVME_CAPSULE_PIECES, ctrl->attr.max_iov_segments_per_dto),
+		.max_request_iov = min(1 + KDNVME_CAPSULE_PIECES,
+				       ctrl->attr.max_iov_segments_per_dto),
 		.max_rdma_read_in = ctrl->attr.max_rdma_read_per_ep_in,
 		.ep_transport_specific_count = ctrl->core.opts->tos >= 0,
 		.ep_transport_specific = &named,
 	};
-	DAT_EVD_HANDLE connection_evd;
+	DAT_EVD_HANDLE connection_evd = DAT_HANDLE_NULL;
 	DAT_PZ_HANDLE pz;
 
 	snprintf(tos, sizeof(tos), "%d", ctrl->core.opts->tos);
 	return kdnvme_queue_create_zone(queue, &pz) ?:
-	       kdnvme_queue_create_evd(queue, DAT_EVD_DTO_FLAG,
-				       queue->polled ? DAT_EVD_CONTEXT_POLLED : DAT_EVD_CONTEXT_ANY,
-				       &queue->evd) ?:
-	       kdnvme_queue_create_evd(queue, DAT_EVD_CONNECTION_FLAG, DAT_EVD_CONTEXT_PROCESS,
-				       &connection_evd) ?:
-	       dat_ep_create(ctrl->ia, pz, queue->evd, queue->evd, connection_evd, &attr,
-			     &queue->ep);
+	       kdnvme_queue_create_evds(queue, &connection_evd) ?:
+	       dat_ep_create(ctrl->ia, pz, queue->receive_evd, queue->request_evd, connection_evd,
+			     &attr, &queue->ep);
 }
 
 static int kdnvme_queue_dial(struct kdnvme_queue *queue)

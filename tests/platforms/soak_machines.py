@@ -2,6 +2,7 @@
 """Other page sizes, memory models and byte orders. The peer is always on x86-64."""
 
 from clients.nfs import checks, nfs, workloads
+from clients.nvme import rig as nvme_rig, test_host
 from clients.ping import ping, test_ping
 from clients.srp import rig, test_target
 from harness import guest_test, kunit, step
@@ -45,13 +46,24 @@ def ping_client(guest, peer):
 
 @guest_test(kernels=KERNELS, devices=["rxe"], peer="plain", **nfs.TWO_GUESTS)
 def nfs_client(client, server):
-    check_page_size(client)
+    check_page_size(client if nfs.has_kdapl(client) else server)
     with nfs.serving(client, server):
         checks.every_version(client, server)
         with step("fio verifies direct and buffered I/O"), \
                 nfs.Mount(client, server, "4.2") as mount:
             workloads.fio(mount, nfs.MIB)
             mount.assert_kdapl_carried_it()
+
+
+@guest_test(kernels=KERNELS, devices=["rxe"], peer="plain", **nfs.TWO_GUESTS)
+def nfs_server(server, client):
+    nfs_client(client, server)
+
+
+@guest_test(kernels=KERNELS, devices=["rxe"], peer="plain", **nvme_rig.TWO_GUESTS)
+def nvme_host(guest, peer):
+    check_page_size(guest)
+    test_host.works(guest, nvme_rig.set_up(guest, peer), polls=False)
 
 
 @guest_test(kernels=KERNELS, devices=["rxe"], peer="plain", **test_target.RIG)

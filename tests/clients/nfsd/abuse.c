@@ -43,11 +43,12 @@ static void refused_headers(struct kunit *test)
 /* Each gives its receive back, or the 300th would find none. */
 static void messages_without_an_answer(struct kunit *test)
 {
+	static const u32 kinds[] = { RDMA_DONE, RDMA_ERROR, RDMA_MSG };
 	struct caller *caller = caller_create(test, 4);
 	int i;
 
 	for (i = 0; i < 300; i++) {
-		caller_begin(caller, (u32[]){ RDMA_DONE, RDMA_ERROR, RDMA_MSG }[i % 3]);
+		caller_begin(caller, kinds[i % 3]);
 		PUT(caller, 0, 0, 0, caller->xid, RPC_REPLY, 0);
 		ASSERT_OK(test, caller_post(caller));
 		fx_wait_ok(test, caller->end->request_evd, 0);
@@ -183,7 +184,8 @@ static void connection_after_connection(struct kunit *test)
 			event = fx_next(test, connections);
 			if (event->event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
 				break;
-			ASSERT_OK(test, dat_ep_free(event->event_data.connect_event_data.ep_handle));
+			ASSERT_OK(test,
+				  dat_ep_free(event->event_data.connect_event_data.ep_handle));
 			alive--;
 		} while (end.ep);
 	}

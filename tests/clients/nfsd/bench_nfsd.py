@@ -79,7 +79,8 @@ def memory(server, client):
     nfs.start_server(client, server, start=False).wait()
     client.insmod("kdapl_nfs")
     server.run(f"head -c 2M /dev/zero >{nfs.EXPORT}/data; ip -batch - <<<'"
-               + "\n".join(f"address add {each}/24 dev {server.netdev}" for each in ADDRESSES) + "'")
+               + "\n".join(f"address add {each}/24 dev {server.netdev}" for each in ADDRESSES)
+               + "'")
     results = []
     for module in ["rpcrdma", "kdapl_nfs"]:
         with served_by(server, module):

@@ -29,7 +29,8 @@ def switch_to_kdapl(guest, target):
         rule = rule.replace("modprobe kdapl_nvme", "insmod /modules/kdapl_nvme.ko 2>/dev/null || "
                             "test -d /sys/module/kdapl_nvme")
         guest.run(f"mkdir -p /etc/modprobe.d; echo '{rule}' >{MODPROBE_RULE}")
-        assert NQN in guest.run(f"nvme discover -t rdma -a {target.guest.address} -s 4420 {rig.HOST}")
+        assert NQN in guest.run(f"nvme discover -t rdma -a {target.guest.address} -s 4420 "
+                                + rig.HOST)
         guest.run("test -d /sys/module/kdapl_nvme -a ! -d /sys/module/nvme_rdma")
 
 
@@ -44,8 +45,8 @@ def switch_back(guest, target):
 def refusals(guest, target):
     address = target.guest.address
     for name, command, cause in [
-        ("a malformed address", f"echo transport=rdma,traddr=192.0.2.x,nqn={NQN} >/dev/nvme-fabrics",
-         "no IP address"),
+        ("a malformed address",
+         f"echo transport=rdma,traddr=192.0.2.x,nqn={NQN} >/dev/nvme-fabrics", "no IP address"),
         ("an address without a route", rig.connect_script("198.51.100.1"), "no RDMA device"),
         ("a port where nobody listens", rig.connect_script(address, "-s 4421"), "cannot connect"),
         ("an unknown subsystem", rig.connect_script(address, nqn=NQN + "x"), "Invalid Data"),
@@ -54,12 +55,13 @@ def refusals(guest, target):
             mark = guest.mark()
             guest.fails(command)
             guest.wait_for(cause, mark, 5)
-            guest.run("test -z \"$(ls /sys/class/nvme)\"; ! grep kdapl_nvme /sys/kernel/debug/kdapl/objects")
+            assert not guest.run("ls /sys/class/nvme; cat /sys/kernel/debug/kdapl/objects")
 
 
 def data(host, target):
     guest, first = host.guest, host.disks[0]
-    with step("fio verifies 512 bytes to 4 MiB, and the backing store agrees"), host.through_kdapl():
+    with step("fio verifies 512 bytes to 4 MiB, and the backing store agrees"), \
+            host.through_kdapl():
         disk.fio(host, target)
         before = target.content(8 << 20)
         guest.run(f"{FIO} --filename={first} --ioengine=libaio --size=8M --rw=write --name=huge "
@@ -88,7 +90,8 @@ def commands(host, target):
         """)
         assert target.content(12288) == (guest.share / "sent").read_bytes()
         assert NQN in guest.run(f"nvme id-ctrl /dev/{host.name}")
-        assert "Invalid Command Opcode" in guest.fails(f"nvme admin-passthru /dev/{host.name} -o 0xfc")
+        assert "Invalid Command Opcode" in \
+            guest.fails(f"nvme admin-passthru /dev/{host.name} -o 0xfc")
 
     with step("discard and write-zeroes reach the backing store"):
         guest.run(f"blkdiscard -f -l 4096 {first}; blkdiscard -f -z -o 4096 -l 4096 {first}")

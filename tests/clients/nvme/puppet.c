@@ -97,7 +97,8 @@ static bool move(struct connection *conn, DAT_RMR_TRIPLET remote, bool to_host)
 	DAT_DTO_COOKIE cookie = {};
 
 	if (to_host)
-		return succeeds(conn, dat_ep_post_rdma_write(conn->ep, 1, &data, cookie, &remote, 0));
+		return succeeds(conn,
+				dat_ep_post_rdma_write(conn->ep, 1, &data, cookie, &remote, 0));
 	return succeeds(conn, dat_ep_post_rdma_read(conn->ep, 1, &data, cookie, &remote, 0));
 }
 
@@ -118,8 +119,8 @@ static void answer(struct connection *conn, u32 length, DAT_RMR_CONTEXT key)
 {
 	DAT_LMR_TRIPLET segment = local(conn, conn->memory.answer, length);
 
-	succeeds(conn, dat_ep_post_send_with_invalidate(conn->ep, 1, &segment, (DAT_DTO_COOKIE){}, 0,
-							key != 0, key));
+	succeeds(conn, dat_ep_post_send_with_invalidate(conn->ep, 1, &segment, (DAT_DTO_COOKIE){},
+							0, key != 0, key));
 }
 
 static u16 identify(const struct nvme_identify *command, void *data)
@@ -207,6 +208,7 @@ static void answer_io(struct connection *conn, DAT_RMR_TRIPLET remote, bool read
 {
 	u32 length = sizeof(*conn->memory.answer), every = READ_ONCE(mutate_every);
 	DAT_RMR_CONTEXT key = invalidates ? remote.rmr_context : 0;
+	DAT_RMR_TRIPLET outside = { remote.virtual_address, 1, remote.rmr_context };
 	DAT_RMR_TRIPLET kept = conn->kept;
 
 	conn->kept = (DAT_RMR_TRIPLET){};
@@ -215,11 +217,11 @@ static void answer_io(struct connection *conn, DAT_RMR_TRIPLET remote, bool read
 	if (tricked("direction")) {
 		trespass(conn, remote, !reads);
 	} else if (tricked("before")) {
-		trespass(conn, (DAT_RMR_TRIPLET){ remote.virtual_address - 1, 1, remote.rmr_context },
-			 reads);
+		outside.virtual_address--;
+		trespass(conn, outside, reads);
 	} else if (tricked("beyond")) {
-		trespass(conn, (DAT_RMR_TRIPLET){ remote.virtual_address + remote.segment_length, 1,
-						  remote.rmr_context }, reads);
+		outside.virtual_address += remote.segment_length;
+		trespass(conn, outside, reads);
 	} else if (kept.segment_length && tricked("afterwards")) {
 		trespass(conn, kept, reads);
 	} else if (kept.segment_length && tricked("other key")) {
@@ -335,11 +337,11 @@ static DAT_RETURN accept(struct connection *conn, DAT_CR_HANDLE cr)
 
 	ret = dat_pz_create(adapter, &pz) ?:
 	      dat_lmr_kcreate(adapter, DAT_MEM_TYPE_VIRTUAL, region, sizeof(conn->memory), pz,
-			      DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, DAT_MEM_OPTIMIZE_DONT_CARE, &lmr,
-			      &conn->context, &key, NULL, NULL) ?:
+			      DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, DAT_MEM_OPTIMIZE_DONT_CARE,
+			      &lmr, &conn->context, &key, NULL, NULL) ?:
 	      dat_evd_kcreate_ex(adapter, ENTRIES, DAT_UPCALL_SINGLE_INSTANCE, &handler,
-				 DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG, DAT_EVD_CONTEXT_PROCESS,
-				 DAT_COMP_VECTOR_ANY, &evd) ?:
+				 DAT_EVD_DTO_FLAG | DAT_EVD_CONNECTION_FLAG,
+				 DAT_EVD_CONTEXT_PROCESS, DAT_COMP_VECTOR_ANY, &evd) ?:
 	      dat_evd_kcreate(adapter, 4, DAT_UPCALL_DISABLE, NULL, DAT_EVD_DTO_FLAG,
 			      &conn->requests) ?:
 	      dat_ep_create(adapter, pz, evd, conn->requests, evd, &attr, &conn->ep);
