@@ -100,7 +100,7 @@ static int kdnvme_command_offer_data(struct kdnvme_queue *queue, struct kdnvme_c
 	ret = dat_ep_expose(queue->ep, &command->mapping, &remote, &count, &command->exposure);
 	if (unlikely(ret)) {
 		dat_ia_unmap(ctrl->ia, &command->mapping);
-		return DAT_GET_TYPE(ret) == DAT_LENGTH_ERROR ? -EIO : -EAGAIN;
+		return DAT_GET_TYPE(ret) == DAT_LENGTH_ERROR ? -EMSGSIZE : -EAGAIN;
 	}
 	command->key = remote.rmr_context;
 	kdnvme_sqe_set_key(sqe, &remote);
@@ -147,11 +147,18 @@ static struct kdnvme_queue *kdnvme_hctx_queue(struct blk_mq_hw_ctx *hctx)
 	return READ_ONCE(home->deputy);
 }
 
-static blk_status_t kdnvme_command_put_off(struct kdnvme_ctrl *ctrl, struct request *rq)
+static blk_status_t kdnvme_command_put_off(struct kdnvme_queue *queue, struct request *rq)
 {
+	struct kdnvme_ctrl *ctrl = queue->ctrl;
+
 	/* The core ignores a reset during a firmware activation, and then calls us live. */
 	if (READ_ONCE(ctrl->failed))
 		nvme_reset_ctrl(&ctrl->core);
+	/* To the block layer a failed request is a queued one, so no commit may follow. */
+	dat_ep_post_flush(READ_ONCE(queue->ep));
+	/* Authentication would wait for the next association, and that for it. */
+	if (rq->q == ctrl->core.fabrics_q || rq->q == ctrl->core.connect_q)
+		return nvme_host_path_error(rq);
 	return nvme_fail_nonready_command(&ctrl->core, rq);
 }
 
@@ -166,7 +173,10 @@ static blk_status_t kdnvme_command_queue_rq(struct blk_mq_hw_ctx *hctx,
 	int err;
 
 	if (unlikely(!nvme_check_ready(&ctrl->core, rq, READ_ONCE(queue->ready))))
-		return kdnvme_command_put_off(ctrl, rq);
+		return kdnvme_command_put_off(queue, rq);
+	/* Authentication is for one connection, so no deputy can stand in. */
+	if (unlikely(queue != hctx->driver_data && rq->q == ctrl->core.connect_q))
+		return BLK_STS_IOERR;
 	if (unlikely(blk_integrity_rq(rq)))
 		return BLK_STS_NOTSUPP;
 	status = nvme_setup_cmd(hctx->queue->queuedata, rq);
@@ -178,16 +188,24 @@ static blk_status_t kdnvme_command_queue_rq(struct blk_mq_hw_ctx *hctx,
 		return status;
 	}
 
-	spin_lock_bh(&queue->lock);
-	err = kdnvme_command_post(queue, command, data->last);
-	spin_unlock_bh(&queue->lock);
+	for (;;) {
+		spin_lock_bh(&queue->lock);
+		err = kdnvme_command_post(queue, command, data->last);
+		spin_unlock_bh(&queue->lock);
+		if (likely(err != -EMSGSIZE) || command->bounce_buffer)
+			break;
+		if (!kdnvme_data_bounce(ctrl, command)) {
+			err = -EAGAIN;
+			break;
+		}
+	}
 	if (likely(!err))
 		return BLK_STS_OK;
 
 	kdnvme_data_release(ctrl, command, false);
 	nvme_cleanup_cmd(rq);
 	if (err == -ENOTCONN)
-		return kdnvme_command_put_off(ctrl, rq);
+		return kdnvme_command_put_off(queue, rq);
 	return err == -EAGAIN ? BLK_STS_RESOURCE : BLK_STS_IOERR;
 }
 

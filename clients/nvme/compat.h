@@ -22,6 +22,10 @@
 	(((shutdown) ? nvme_shutdown_ctrl : nvme_disable_ctrl)(ctrl))
 #endif
 
+#ifndef HAVE_UNQUIESCE
+#define nvme_unquiesce_io_queues nvme_start_queues
+#endif
+
 #ifndef HAVE_WAS_SUSPENDED
 #define nvme_init_ctrl_finish(ctrl, ...) nvme_init_ctrl_finish(ctrl)
 #endif

@@ -47,11 +47,7 @@ static int kdnvme_ctrl_create_admin_tags(struct kdnvme_ctrl *ctrl)
 {
 	struct nvme_ctrl *core = &ctrl->core;
 
-	if (KDNVME_LARGE_PAGES) {
-		ctrl->spare = kmalloc(ctrl->max_transfer, GFP_KERNEL | __GFP_RETRY_MAYFAIL);
-		if (!ctrl->spare)
-			return -ENOMEM;
-	}
+	ctrl->spare = kmalloc(ctrl->max_transfer, GFP_KERNEL | __GFP_NOWARN);
 	core->max_hw_sectors = ctrl->max_transfer >> SECTOR_SHIFT;
 	core->max_segments = ctrl->max_transfer / NVME_CTRL_PAGE_SIZE + 1;
 	return nvme_alloc_admin_tag_set(core, &ctrl->admin_tags, &kdnvme_mq_ops,
@@ -146,6 +142,20 @@ static int kdnvme_ctrl_connect_io(struct kdnvme_ctrl *ctrl)
 	return err ?: kdnvme_ctrl_appoint_deputies(ctrl);
 }
 
+/* An injected timeout leaves one in flight. The core of 6.1 would also cancel an idle one. */
+static bool kdnvme_request_cancel(struct request *rq, void *core)
+{
+	return blk_mq_rq_state(rq) != MQ_RQ_IN_FLIGHT || nvme_cancel_request(rq, core);
+}
+
+static void kdnvme_ctrl_await_completions(struct nvme_ctrl *core, struct blk_mq_tag_set *tags)
+{
+	if (!tags)
+		return;
+	blk_mq_tagset_busy_iter(tags, kdnvme_request_cancel, core);
+	blk_mq_tagset_wait_completed_request(tags);
+}
+
 /* Ends the association, however far it has come. If it still works, the controller is told. */
 static void kdnvme_ctrl_disconnect(struct kdnvme_ctrl *ctrl, bool shutdown)
 {
@@ -156,9 +166,9 @@ static void kdnvme_ctrl_disconnect(struct kdnvme_ctrl *ctrl, bool shutdown)
 		nvme_disable_ctrl(core, shutdown);
 	kdnvme_queues_stop(ctrl->queues, 1);
 
-	/* These wait for completions on other CPUs, one of which may start the next keep-alive. */
-	nvme_cancel_tagset(core);
-	nvme_cancel_admin_tagset(core);
+	/* One that completes on another CPU may start the next keep-alive. */
+	kdnvme_ctrl_await_completions(core, core->tagset);
+	kdnvme_ctrl_await_completions(core, core->admin_tagset);
 	nvme_stop_keep_alive(core);
 	dat_ia_close(ctrl->ia, DAT_CLOSE_ABRUPT_FLAG);
 	ctrl->ia = DAT_HANDLE_NULL;
@@ -188,7 +198,6 @@ void kdnvme_ctrl_start(struct kdnvme_ctrl *ctrl)
 	if (!nvme_change_ctrl_state(core, NVME_CTRL_LIVE))
 		return;
 	core->nr_reconnects = 0;
-	/* This also unquiesces the queues, which a firmware activation may have left so. */
 	nvme_start_ctrl(core);
 	if (READ_ONCE(ctrl->failed))
 		nvme_reset_ctrl(core);
@@ -249,12 +258,16 @@ static void kdnvme_ctrl_reset_work(struct work_struct *work)
 void kdnvme_ctrl_stop(struct nvme_ctrl *core)
 {
 	cancel_delayed_work_sync(&kdnvme_ctrl(core)->reconnect_work);
+	/* A firmware activation that has not finished leaves them quiesced. */
+	nvme_unquiesce_io_queues(core);
 }
 
 /* Also for one that has never been live */
 void kdnvme_ctrl_delete(struct nvme_ctrl *core)
 {
 	kdnvme_ctrl_disconnect(kdnvme_ctrl(core), true);
+	/* Again, since the last attempt to connect may have started the timer of ANA. */
+	nvme_stop_ctrl(core);
 	if (core->tagset)
 		nvme_remove_io_tag_set(core);
 	if (core->admin_tagset)

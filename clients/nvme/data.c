@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A command's data: its scatterlist and its mapping. */
+/* A command's data: its scatterlist, its mapping and its bounce buffer. */
 
 #include <linux/slab.h>
 
@@ -10,25 +10,16 @@ static enum dma_data_direction kdnvme_data_direction(struct kdnvme_command *comm
 	return rq_dma_dir(blk_mq_rq_from_pdu(command));
 }
 
-static bool kdnvme_data_has_gap(const struct sg_table *table)
+/*
+ * A command has only one key, which covers whole pages but for its two ends. The core keeps gaps
+ * out of a request, but not those within larger pages than 4 KiB, and swiotlb makes new ones.
+ */
+bool kdnvme_data_bounce(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command)
 {
-	struct scatterlist *sg;
-	unsigned int i;
+	void *buffer = kmalloc(command->length, GFP_NOWAIT | __GFP_NOWARN);
 
-	for_each_sg(table->sgl, sg, table->nents, i) {
-		if ((i && offset_in_page(sg->offset)) ||
-		    (i + 1 < table->nents && offset_in_page(sg->offset + sg->length)))
-			return true;
-	}
-	return false;
-}
-
-/* A command has only one key, and that covers whole pages but for its two ends. */
-static bool kdnvme_data_bounce(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command)
-{
-	void *buffer = kmalloc(command->length, GFP_NOWAIT | __GFP_NOWARN) ?:
-		       xchg(&ctrl->spare, NULL);
-
+	if (!buffer && !atomic_xchg(&ctrl->spare_taken, 1))
+		buffer = ctrl->spare;
 	if (!buffer)
 		return false;
 	if (kdnvme_data_direction(command) == DMA_TO_DEVICE)
@@ -36,7 +27,7 @@ static bool kdnvme_data_bounce(struct kdnvme_ctrl *ctrl, struct kdnvme_command *
 				  command->length);
 	else
 		memset(buffer, 0, command->length);
-	sg_init_one(command->bounce, buffer, command->length);
+	sg_init_one(&command->bounce, buffer, command->length);
 	command->bounce_buffer = buffer;
 	return true;
 }
@@ -58,19 +49,14 @@ blk_status_t kdnvme_data_prepare(struct kdnvme_ctrl *ctrl, struct kdnvme_command
 	if (sg_alloc_table_chained(table, entries, table->sgl, NVME_INLINE_SG_CNT))
 		return BLK_STS_RESOURCE;
 	table->nents = blk_rq_map_sg(rq, table->sgl);
-	if (KDNVME_LARGE_PAGES && kdnvme_data_has_gap(table) &&
-	    !kdnvme_data_bounce(ctrl, command)) {
-		sg_free_table_chained(table, NVME_INLINE_SG_CNT);
-		return BLK_STS_RESOURCE;
-	}
 	return BLK_STS_OK;
 }
 
 DAT_RETURN kdnvme_data_map(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command)
 {
-	bool bounced = KDNVME_LARGE_PAGES && command->bounce_buffer;
+	bool bounced = command->bounce_buffer;
 
-	return dat_ia_map_sg(ctrl->ia, bounced ? command->bounce : command->table.sgl,
+	return dat_ia_map_sg(ctrl->ia, bounced ? &command->bounce : command->table.sgl,
 			     bounced ? 1 : command->table.nents, kdnvme_data_direction(command),
 			     &command->mapping);
 }
@@ -110,11 +96,12 @@ void kdnvme_data_release(struct kdnvme_ctrl *ctrl, struct kdnvme_command *comman
 
 	if (!command->length)
 		return;
-	if (KDNVME_LARGE_PAGES && buffer) {
+	if (unlikely(buffer)) {
 		if (arrived && kdnvme_data_direction(command) == DMA_FROM_DEVICE)
 			sg_copy_from_buffer(table->sgl, table->nents, buffer, command->length);
-		/* Any buffer that is large enough will do as the spare. */
-		if (ksize(buffer) < ctrl->max_transfer || cmpxchg(&ctrl->spare, NULL, buffer))
+		if (buffer == ctrl->spare)
+			atomic_set_release(&ctrl->spare_taken, 0);
+		else
 			kfree(buffer);
 		command->bounce_buffer = NULL;
 	}

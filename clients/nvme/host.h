@@ -31,9 +31,6 @@
 /* A command's ID is its slot, under a count of that slot's uses. */
 #define KDNVME_SLOT_BITS	9
 
-/* Whether a request can have gaps inside a page. The core only keeps it from those in 4 KiB. */
-#define KDNVME_LARGE_PAGES	(PAGE_SIZE > NVME_CTRL_PAGE_SIZE)
-
 /* What belongs to a request of the block layer. The core wants @core to come first. */
 struct kdnvme_command {
 	struct nvme_request core;
@@ -52,7 +49,7 @@ struct kdnvme_command {
 	u32 length;
 	struct sg_table table;
 	struct scatterlist first_entries[NVME_INLINE_SG_CNT + !NVME_INLINE_SG_CNT];
-	struct scatterlist bounce[KDNVME_LARGE_PAGES];
+	struct scatterlist bounce;
 	void *bounce_buffer;
 };
 
@@ -112,8 +109,9 @@ struct kdnvme_ctrl {
 	struct delayed_work reconnect_work;
 	/* The longest transfer, which no later adapter may fall short of */
 	u32 max_transfer;
-	/* A bounce buffer for when memory is short; NULL while it is in use */
+	/* A bounce buffer for when memory is short, if one could be had */
 	void *spare;
+	atomic_t spare_taken;
 
 	/* The association */
 	DAT_IA_HANDLE ia;
@@ -153,6 +151,7 @@ static inline void kdnvme_queue_take_down(struct kdnvme_queue *queue, const char
 
 /* data.c */
 blk_status_t kdnvme_data_prepare(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command);
+bool kdnvme_data_bounce(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command);
 DAT_RETURN kdnvme_data_map(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command);
 void kdnvme_data_release(struct kdnvme_ctrl *ctrl, struct kdnvme_command *command, bool arrived);
 

@@ -20,20 +20,21 @@ static void kdnvme_ctrl_free(struct nvme_ctrl *core)
 	struct kdnvme_ctrl *ctrl = kdnvme_ctrl(core);
 	unsigned int id;
 
+	for (id = 0; id < ctrl->nr_queues; id++)
+		kdnvme_queue_release(&ctrl->queues[id]);
+	kfree(ctrl->spare);
+
+	/* Last, since kdnvme_exit() waits for this. */
 	mutex_lock(&kdnvme_ctrls_mutex);
 	if (!list_empty(&ctrl->link))
 		nvmf_free_options(core->opts);
 	list_del(&ctrl->link);
-	mutex_unlock(&kdnvme_ctrls_mutex);
-
-	for (id = 0; id < ctrl->nr_queues; id++)
-		kdnvme_queue_release(&ctrl->queues[id]);
-	kfree(ctrl->spare);
 	kvfree(ctrl);
+	mutex_unlock(&kdnvme_ctrls_mutex);
 }
 
 #ifdef HAVE_VIRT_BOUNDARY
-/* Then no request needs a bounce buffer. */
+/* Then large pages call for no bounce buffer. */
 static unsigned long kdnvme_ctrl_virt_boundary(struct nvme_ctrl *core, bool admin)
 {
 	return PAGE_SIZE - 1;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A queue's connection: its DAT objects, its start and its end. */
 
+#include <linux/dma-mapping.h>
 #include <linux/slab.h>
 
 #include "host.h"
@@ -70,9 +71,15 @@ static unsigned int kdnvme_queue_receives(const struct kdnvme_queue *queue)
 	return round_up(queue->depth, KDNVME_RECEIVE_BATCH) + KDNVME_RECEIVE_BATCH;
 }
 
+/* The CPU writes commands while the device writes completions, so they share no cache line. */
+static size_t kdnvme_queue_cqes_offset(const struct kdnvme_queue *queue)
+{
+	return ALIGN(queue->depth * sizeof(*queue->sqes), dma_get_cache_alignment());
+}
+
 static size_t kdnvme_queue_buffers_size(const struct kdnvme_queue *queue)
 {
-	return queue->depth * sizeof(*queue->sqes) +
+	return kdnvme_queue_cqes_offset(queue) +
 	       kdnvme_queue_receives(queue) * sizeof(*queue->cqes);
 }
 
@@ -87,7 +94,7 @@ static int kdnvme_queue_reset(struct kdnvme_queue *queue)
 	queue->sqes = queue->sqes ?: kzalloc(kdnvme_queue_buffers_size(queue), GFP_KERNEL);
 	if (!queue->slots || !queue->sqes)
 		return -ENOMEM;
-	queue->cqes = (struct nvme_completion *)(queue->sqes + queue->depth);
+	queue->cqes = (void *)queue->sqes + kdnvme_queue_cqes_offset(queue);
 
 	for (index = 0; index < queue->depth; index++)
 		queue->slots[index] = (struct kdnvme_slot){ .id = index, .next_idle = index + 1 };

@@ -28,14 +28,15 @@ def both_ends(server, client):
         serve.latecomers(client, server)
 
 
-@guest_test(kernels=["plain"], repeats=["rxe"], **SCRIPTED, guest_packages=nfs.PACKAGES)
+@guest_test(kernels=["plain"], **SCRIPTED, guest_packages=nfs.PACKAGES)
 def scripted_clients(server):
     nfs.start_server(None, server).wait()
     serve.scripted_clients(server)
     nfs.stop_server(server)
 
 
-@guest_test(kernels=["debug"], devices=["rxe"], peer="plain", **WITH_OUR_CLIENT | SCRIPTED)
+@guest_test(kernels=["debug"], devices=["rxe"], peer="plain", repeats=["all"],
+            **WITH_OUR_CLIENT | SCRIPTED)
 def under_failures(server, client):
     with nfs.serving(client, server, names=0):
         serve.scripted_clients(server)

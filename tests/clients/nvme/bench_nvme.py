@@ -8,7 +8,7 @@ from harness import guest_test
 
 from . import rig
 
-ROUNDS = 5
+ROUNDS = 9
 TRACING = "/sys/kernel/tracing"
 PROBES = {"Doorbells": ["rxe_post_send", "rxe_post_recv"], "Completions": ["rxe_cq_post"]}
 # fio's options, and the commands of a long pass

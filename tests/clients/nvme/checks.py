@@ -65,7 +65,7 @@ def data(host, target):
         disk.fio(host, target)
         before = target.content(8 << 20)
         guest.run(f"{FIO} --filename={first} --ioengine=libaio --size=8M --rw=write --name=huge "
-                  "--bs=4M --iodepth=2 --iomem_align=4")
+                  "--bs=4M --iodepth=2 --iomem_align=512")
         assert before != host.content(8 << 20) == target.content(8 << 20)
 
     with step("small buffered writes, with gaps between them in memory"), host.through_kdapl():

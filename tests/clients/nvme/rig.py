@@ -8,7 +8,8 @@ from clients.srp.rig import AWAIT, read_disk
 from harness.link import prepare_link
 
 NQN = "nqn.2026-01.org.example:disks"
-HOST = "--hostnqn=nqn.2026-01.org.example:host --hostid=6b646170-6c00-4000-8000-000000000001"
+HOST_NQN = "nqn.2026-01.org.example:host"
+HOST = f"--hostnqn={HOST_NQN} --hostid=6b646170-6c00-4000-8000-000000000001"
 CONFIG = "/sys/kernel/config/nvmet"
 SUBSYSTEM = f"{CONFIG}/subsystems/{NQN}"
 TWO_GUESTS = {"build": ["clients/nvme"], "guest_packages": ["e2fsprogs", "fio", "nvme-cli"]}

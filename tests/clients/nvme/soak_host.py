@@ -20,6 +20,28 @@ def failure_after_failure(guest, peer):
     checks.endings(guest, target)
 
 
+@guest_test(kernels=["stock-6.12"], peer="same", **TWO_GUESTS)
+def with_authentication(guest, peer):
+    target = rig.set_up(guest, peer)
+    right, wrong = (guest.run(f"nvme gen-dhchap-key --nqn={rig.HOST_NQN}").strip() for _ in "rw")
+    peer.run(f"""
+        mkdir {rig.CONFIG}/hosts/{rig.HOST_NQN}
+        echo -n {right} >{rig.CONFIG}/hosts/{rig.HOST_NQN}/dhchap_key
+        echo 0 >{rig.SUBSYSTEM}/attr_allow_any_host
+        ln -s {rig.CONFIG}/hosts/{rig.HOST_NQN} {rig.SUBSYSTEM}/allowed_hosts
+    """)
+    with step("a wrong secret is refused"):
+        guest.fails(rig.connect_script(peer.address, f"--dhchap-secret={wrong}"))
+    with step("the right one lets the host in, also after a restart of the target"):
+        host = rig.Host(guest, peer.address, f"{rig.HURRIED} --dhchap-secret={right}")
+        with host.recovers():
+            target.close()
+            target.open()
+        guest.wait_for("qid 0: authenticated")
+    checks.data(host, target)
+    host.disconnect()
+
+
 @guest_test(kernels=["plain"], peer="plain", cmdline=layer.CMDLINE,
             **TWO_GUESTS | {"build": ["clients/nvme", "tests/lib"]})
 def on_a_strict_device(guest, peer):

@@ -56,7 +56,7 @@ def mutations(host, reads):
         fio(host)
 
 
-@guest_test(kernels=["plain", "debug"], repeats=["plain", "debug siw"], **RIG)
+@guest_test(kernels=["plain", "debug"], repeats=["debug", "siw"], **RIG)
 def misbehaviour(guest):
     with step("a namespace with protection information is refused in words"):
         host = start(guest)
