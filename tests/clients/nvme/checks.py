@@ -123,7 +123,6 @@ def queue_kinds(guest, target, polls=True):
         assert (host.read("queue_count"), host.read("sqsize")) == (str(4 + polls), "15")
         before = host.endpoints()
         jobs = ["--name=plain --ioengine=libaio"]
-        # Polls do not pass through the multipath disk of Linux 6.1.
         if polls:
             jobs.append("--name=polled --ioengine=io_uring --hipri")
         guest.run(f"{FIO} --filename={host.disks[0]} --size=1M --rw=randwrite --bsrange=4k-32k "
@@ -131,6 +130,8 @@ def queue_kinds(guest, target, polls=True):
         busy = [int(new["recv_ops"]) - int(old["recv_ops"]) > 20
                 for old, new in zip(before, host.endpoints(), strict=True)]
         assert sum(busy) >= 2 + polls, (before, host.endpoints())
+        assert [int(evd["upcalls"]) > 50 for evd in host.objects("EVD")
+                if evd["context"] == "polled"] == [True] * polls
         assert host.content(1 << 20) == target.content(1 << 20)
         host.disconnect()
 
@@ -199,6 +200,12 @@ def endings(guest, target):
         host = Host(guest, target.guest.address)
         churn = Churn(host)
         host.disconnect()
+        churn.expect_io_error()
+    with step("so does one from a target that has just fallen silent"):
+        host = Host(guest, target.guest.address)
+        churn = Churn(host)
+        with silence(guest, target.guest):
+            host.disconnect()
         churn.expect_io_error()
     with step("so does unloading, also when the target has just fallen silent"):
         churn = Churn(Host(guest, target.guest.address))

@@ -109,10 +109,13 @@ class Host:
         return read_disk(self.guest, self.disks[0], length)
 
     def endpoints(self):
-        """The fields of kdapl_nvme's EPs."""
+        return self.objects("EP")
+
+    def objects(self, kind):
+        """The fields of kdapl_nvme's objects of one kind."""
         objects = self.guest.run('echo "$(</sys/kernel/debug/kdapl/objects)"')
         return [dict(re.findall(r"(\w+)=(\S+)", line)) for line in objects.splitlines()
-                if line.startswith("EP ") and "owner=kdapl_nvme " in line]
+                if line.startswith(f"{kind} ") and "owner=kdapl_nvme " in line]
 
     def operations(self):
         """The reads and writes that have taken this path"""

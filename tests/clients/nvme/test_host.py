@@ -11,6 +11,9 @@ from .rig import TWO_GUESTS, Host
 
 def works(guest, target, polls):
     host = Host(guest, target.guest.address, "")
+    with step("each CPU has a queue, on a vector of its own"):
+        assert (host.read("queue_count"), len(host.endpoints())) == ("3", 3)
+        assert {evd["vector"] for evd in host.objects("EVD")} == {"0", "1"}
     checks.data(host, target)
     checks.commands(host, target)
     checks.file_system(host, target)
