@@ -245,13 +245,14 @@ static void kdnvme_requests_set_interrupts(struct kdnvme_queue *queue, bool on)
  * A Send mostly ends before its answer arrives, so its interrupt would be wasted. This ends no
  * command, since none is lagging. It also frees the places of the Sends that have no event.
  */
-static void kdnvme_requests_poll(struct kdnvme_queue *queue)
+static void kdnvme_requests_poll(struct kdnvme_queue *queue, const struct kdnvme_command *answered)
 {
 	DAT_EVENT event;
 	const DAT_DTO_COMPLETION_EVENT_DATA *dto = &event.event_data.dto_completion_event_data;
-	struct kdnvme_command *command;
+	struct kdnvme_command *command = NULL;
 
-	while (!dat_evd_dequeue(queue->request_evd, &event) && dto->status == DAT_DTO_SUCCESS) {
+	while (command != answered && !dat_evd_dequeue(queue->request_evd, &event) &&
+	       dto->status == DAT_DTO_SUCCESS) {
 		command = dto->user_cookie.as_ptr;
 		command->awaits_device = false;
 	}
@@ -278,7 +279,7 @@ static struct kdnvme_command *kdnvme_command_answered(struct kdnvme_queue *queue
 	}
 	if (!queue->interrupts &&
 	    (command->awaits_device || !(queue->receives_posted % POLL_INTERVAL)))
-		kdnvme_requests_poll(queue);
+		kdnvme_requests_poll(queue, command);
 	if (command->exposure.keys) {
 		ret = dat_ep_revoke(queue->ep, &command->exposure,
 				    (DAT_DTO_COOKIE){ .as_ptr = command },
