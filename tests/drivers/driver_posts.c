@@ -126,6 +126,12 @@ static struct stage new_stage(struct kunit *test)
 	s.evd = s.pair->client.request_evd;
 	s.bytes = fx_local(s.local, 0, LONG);
 	s.window = fx_remote(fx_buf(test, LONG, FX_REMOTE), 0, LONG);
+	/* kdapl_siw_followup() adds requests until the client has received. A third ends those. */
+	if (fx(test)->iwarp) {
+		fx_exchange(test, &s.pair->client, &s.pair->server);
+		fx_exchange(test, &s.pair->server, &s.pair->client);
+		fx_exchange(test, &s.pair->client, &s.pair->server);
+	}
 	watch_requests();
 	return s;
 }
