@@ -271,7 +271,7 @@ def check_lost_scan(guest, puppet):
 RIG = {"build": ["clients/srp", "tests/clients/srp"], "guest_packages": ["sg3-utils"]}
 
 
-@guest_test(kernels=["plain", "debug"], devices=["rxe"], repeats=["debug"], **RIG)
+@guest_test(kernels=["plain", "debug"], devices=["rxe"], repeats=["all"], **RIG)
 def misbehaviour(guest):
     puppet = Puppet(guest)
     check_logins(guest, puppet)
