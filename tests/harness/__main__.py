@@ -45,7 +45,7 @@ def matching_runs(goal: str, suite: str) -> list[Run]:
 
 
 def repeats_part(run: Run) -> str:
-    return "repeats.debug" if run.kernel and run.kernel.flavour == "debug" else "repeats.others"
+    return f"repeats.{run.kernel.flavour if run.kernel else 'host'}"
 
 
 def chosen_runs(goal: str) -> list[Run]:
@@ -60,7 +60,7 @@ def chosen_runs(goal: str) -> list[Run]:
         sys.exit(f"Nothing to run for that choice of SUITE, KERNEL and DEVICE. `make {goal}` has:\n"
                  + "".join(f"  {test.name} {' '.join(test.kernels)}\n" for test in discover(goal))
                  + {"test": "  and the KUnit suites, on plain and debug",
-                    "soak": "  and repeats.debug and repeats.others"}.get(goal, ""))
+                    "soak": "  and repeats.stock, .plain, .debug and .host"}.get(goal, ""))
     return runs
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""From a git clone to a running outside module and back to nothing, with DKMS and without."""
+"""From the packages or a git clone to a running outside module, and back to nothing."""
 
 import shutil
 
@@ -8,6 +8,7 @@ from harness.build import sources
 
 from .checks import MODULES, check_consumer, check_modules, check_nothing_is_left, install_test, run
 from .system import System
+from .test_install import debs
 
 
 def publish(repository):
@@ -91,4 +92,22 @@ def from_git(guest):
         check_consumer(system)
     with step("make uninstall leaves nothing"):
         system.run("make -C /tmp/kdapl uninstall")
+        check_nothing_is_left(system)
+
+
+@install_test
+def from_packages(guest):
+    for deb in debs():
+        shutil.copy(deb, guest.share)
+    system = System(guest)
+
+    with step("the packages install, and change nothing unasked"):
+        # DKMS is only unpacked here.
+        system.run("dpkg --install --ignore-depends=dkms /share/*.deb")
+        check_modules(system)
+    with step("the packaged example builds against them, and runs"):
+        system.run("cp -r /usr/share/doc/kdapl-dev/examples/shout /tmp")
+        check_consumer(system)
+    with step("purging them leaves nothing"):
+        system.run("dpkg --purge kdapl-dev kdapl-dkms")
         check_nothing_is_left(system)
