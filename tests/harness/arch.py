@@ -13,10 +13,12 @@ class Arch:
     qemu: str
     console: str
     agent_tty: str
+    # Then qemu_package is Debian 13's, and is only unpacked.
+    newer_qemu: bool = False
 
     @property
     def packages(self) -> list[str]:
-        return [self.qemu_package, f"gcc-{self.triplet}"]
+        return [f"gcc-{self.triplet}", *([] if self.newer_qemu else [self.qemu_package])]
 
     def tool(self, name: str) -> str:
         return f"{self.triplet}-{name}"
@@ -31,8 +33,7 @@ FOREIGN = {
                   "aarch64 -machine virt -cpu neoverse-n1", "ttyAMA0", "hvc0"),
     "ppc64le": Arch("ppc64el", "powerpc64le-linux-gnu", "qemu-system-ppc",
                     "ppc64 -machine pseries -cpu power9", "hvc0", "hvc1"),
-    # With the vector facility, QEMU 7.2 breaks even plain TCP over IPv4.
-    "s390x": Arch("s390x", "s390x-linux-gnu", "qemu-system-misc",
-                  "s390x -machine s390-ccw-virtio -cpu max,vx=off,vxeh=off,vxeh2=off",
-                  "ttysclp0", "hvc0"),
+    # QEMU 7.2 can miss that MVC has overwritten code, and run a module that was unloaded.
+    "s390x": Arch("s390x", "s390x-linux-gnu", "qemu-system-s390x",
+                  "s390x -machine s390-ccw-virtio -cpu max", "ttysclp0", "hvc0", newer_qemu=True),
 }

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .arch import NATIVE
-from .kernel import Kernel
+from .arch import NATIVE, Arch
+from .kernel import Kernel, script_result
 
 # An NMI is how a guest that no longer answers is made to show its tasks. With norandmaps QEMU
 # translates a program once, not each time it starts, which takes up to four times as long.
@@ -41,6 +41,16 @@ class Machine:
     # The source of a plugin for QEMU, and its arguments
     plugin: Path | None = None
     plugin_options: str = ""
+
+
+def emulator(arch: Arch) -> list[str]:
+    program, *options = f"qemu-system-{arch.qemu}".split()
+    if not arch.newer_qemu:
+        return [program, *options]
+    usr = script_result("unpack.sh", "trixie", arch.qemu_package) / "usr"
+    libraries = usr / "lib" / NATIVE.triplet
+    return [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries),
+            f"{usr}/bin/{program}", "-L", f"{usr}/share/qemu", *options]
 
 
 def accelerator(machine: Machine, linked: bool) -> list[str]:
@@ -80,7 +90,7 @@ class Qemu:
                      "-device", "virtio-serial", "-device", "virtconsole,chardev=agent"]
         command = [
             # The guest dies with us, even if we are killed.
-            "setpriv", "--pdeathsig", "KILL", *f"qemu-system-{arch.qemu}".split(),
+            "setpriv", "--pdeathsig", "KILL", *emulator(arch),
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
             "-m", str(machine.memory_mib),
             "-kernel", str(kernel.folder / "vmlinuz"), "-initrd", "initramfs",

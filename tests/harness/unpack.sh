@@ -1,12 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Usage: unpack.sh ARCH PACKAGE...
+# Usage: unpack.sh {ARCH|trixie} PACKAGE...
 #
 # Unpacks into the cache whatever the host lacks of these packages and their
 # dependencies, and prints the folder. Guests see it laid over the host's files.
 # Installing a server's package would start the server, and load its modules.
-# Of another architecture than its own, the host lacks everything.
+# Of another architecture or of Debian 13, the host lacks everything.
 set -euo pipefail
 shopt -s inherit_errexit
 # shellcheck source=cache.sh
@@ -27,10 +27,12 @@ make_tree() {
 
 arch=$1
 shift
-if [ "$arch" != amd64 ]; then
-	private_apt "$arch" bookworm bookworm-security
-	apt_index=()
-fi
+case $arch in
+amd64) ;;
+trixie) private_apt amd64 trixie trixie-backports ;;
+*) private_apt "$arch" bookworm bookworm-security ;;
+esac
+[ "$arch" = amd64 ] || apt_index=()
 plan=$(apt-get "${apt_index[@]}" --simulate install --no-install-recommends --no-upgrade "$@" |
 	sed -n 's/^Inst \([^ ]*\) [^(]*(\([^ ]*\).*/\1=\2/p' | sort)
 # shellcheck disable=SC2086 # a word for each package
