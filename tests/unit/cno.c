@@ -2,6 +2,7 @@
 /* The notification object and the loop of an EVD, over a counter that stands for a CQ. */
 #include <kunit/test.h>
 #include <linux/delay.h>
+#include <linux/irq_work.h>
 #include <linux/rcupdate.h>
 
 #include "cno/workqueue.h"
@@ -187,9 +188,25 @@ static void hears_a_callback_during_an_upcall(struct kunit *test)
 	expect_upcalls(test, 100);
 }
 
+struct interrupt {
+	struct irq_work work;
+	struct fixture *fixture;
+};
+
+static DEFINE_PER_CPU(struct interrupt, interrupts);
+
+static void complete_in_interrupt(struct irq_work *work)
+{
+	complete_some(container_of(work, struct interrupt, work)->fixture, 1);
+}
+
+/* On PREEMPT_RT an SMP call must not raise a softirq itself. */
 static void complete_here(void *f)
 {
-	complete_some(f, 1);
+	struct interrupt *interrupt = this_cpu_ptr(&interrupts);
+
+	*interrupt = (struct interrupt) { IRQ_WORK_INIT_HARD(complete_in_interrupt), f };
+	irq_work_queue(&interrupt->work);
 }
 
 static void callbacks_from_all_cpus(struct kunit *test)
@@ -308,9 +325,12 @@ static int cno_init(struct kunit *test)
 static void cno_exit(struct kunit *test)
 {
 	struct fixture *f = test->priv;
+	int cpu;
 
 	if (!f || !f->started)
 		return;
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu(interrupts, cpu).work);
 	kdapl_evd_close(&f->evd);
 	kdapl_evd_wait_upcall(&f->evd);
 	kdapl_evd_destroy(&f->evd);
