@@ -33,6 +33,12 @@ RXE_LATE_WAKE = r"""(?x)
     (?: (?!\ \S+\+0x) .*\n )*
     \ rxe_(resp_queue_pkt|comp_queue_pkt|rcv)\+
 """
+# rxe answers a repeated Read without its MR if an empty Read or Write came after it.
+RXE_REPEATED_READ = r"""(?x)
+    WARNING:\ .*/rxe_mr\.c:\d+\ (at\ )?rxe_mr_copy\+ .*\n
+    (?: (?!\ \S+\+0x) .*\n )*
+    \ (read_reply|rxe_receiver)\+
+"""
 
 
 @contextmanager
@@ -128,6 +134,7 @@ def running(guests: Sequence[Guest], machines: Sequence[Machine], load: bool) ->
                 guest.excuse(SIW_LOCK_REPORT)
             else:
                 guest.excuse_trace(RXE_LATE_WAKE)
+                guest.excuse_trace(RXE_REPEATED_READ)
         for boot in boots:
             boot.wait()
 
