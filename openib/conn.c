@@ -72,6 +72,12 @@ void kdapl_conn_fail(struct kdapl_conn *conn, int err)
 			 DAT_CONNECTION_EVENT_NON_PEER_REJECTED, err, 0);
 }
 
+static void conn_handshake_failed(struct kdapl_conn *conn, int err)
+{
+	conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
+	kdapl_conn_fail(conn, err);
+}
+
 static void conn_copy_data(struct kdapl_conn *conn, const void *data, u8 size)
 {
 	conn->data_size = data ? size : 0;
@@ -160,43 +166,44 @@ static int conn_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		conn_address_resolved(conn, id);
-		return 0;
+		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
 		kdapl_addr_copy(&conn->local, (struct sockaddr *)&id->route.addr.src_addr);
 		conn_set_flag(conn, KDAPL_CONN_ROUTED);
-		return 0;
+		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		/* qedr reports a failed accept in this way. */
-		if (event->status < 0) {
-			kdapl_conn_fail(conn, err);
-			break;
-		}
-		conn_established(conn, &event->param.conn);
-		return 0;
+		if (event->status < 0)
+			conn_handshake_failed(conn, err);
+		else
+			conn_established(conn, &event->param.conn);
+		break;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		conn_end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, -ENETRESET, 0);
-		return 0;
+		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		conn_end(conn, DAT_CONNECTION_EVENT_BROKEN, -ENODEV, 0);
-		return 0;
+		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
+		conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
 		conn_end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, err, 0);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
+		conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
 		conn_rejected(conn, event);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		/* The peer's disconnect can overtake its last message of the handshake. */
 		conn_set_flag(conn, KDAPL_CONN_ESTABLISHED);
 		conn_end(conn, DAT_CONNECTION_EVENT_DISCONNECTED, 0, 0);
+		conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
 		break;
 	default:
-		return 0;
+		break;
 	}
-	conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
 	return 0;
 }
 
@@ -237,12 +244,6 @@ static struct rdma_conn_param conn_cm_params(const struct kdapl_conn *conn)
 		.retry_count = conn->params.retries,
 		.rnr_retry_count = conn->params.rnr_retries,
 	};
-}
-
-static void conn_handshake_failed(struct kdapl_conn *conn, int err)
-{
-	kdapl_conn_fail(conn, err);
-	conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
 }
 
 static void conn_connect(struct kdapl_conn *conn)

@@ -32,7 +32,10 @@ enum kdapl_conn_flag {
 	KDAPL_CONN_ESTABLISHED,
 	/* @end says why. */
 	KDAPL_CONN_ENDED,
-	/* The CM has nothing more to say, so destroying the id will not block. */
+	/*
+	 * The CM has nothing more to say, so destroying the id will not block. A failed handshake
+	 * sets it before ENDED, or kdapl_conn_close() could return with the port still bound.
+	 */
 	KDAPL_CONN_HUNG_UP,
 
 	/* From the asynchronous events of the QP */

@@ -66,9 +66,28 @@ static void source_port_of_a_tcp_listener_is_taken(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, dat_event_errno(event), -EADDRINUSE);
 }
 
+/* Many attempts, so that the EP's worker overtakes the thread that reports a refusal. */
+static void refused_attempt_has_left_its_port(struct kunit *test)
+{
+	struct fx_end *client = fx_end(test, from_port(test, fx_unused_qual()));
+	struct sockaddr *nobody = fx_address_at(test, fx_unused_qual());
+	DAT_EVENT outcome;
+	int i, err;
+
+	if (!fx(test)->iwarp)
+		kunit_skip(test, "only on iWARP can an id outlast its attempt");
+	for (i = 0; i < 100; i++) {
+		err = dat_ep_connect_wait(client->ep, nobody, DAT_TIMEOUT_INFINITE, 0, NULL,
+					  &outcome);
+		KUNIT_ASSERT_EQ_MSG(test, err, -ECONNREFUSED, "attempt %d", i);
+		ASSERT_OK(test, dat_ep_reset(client->ep));
+	}
+}
+
 static struct kunit_case cases[] = {
 	FX_FAMILY_CASE(connects_from_the_chosen_port),
 	KUNIT_CASE(source_port_of_a_tcp_listener_is_taken),
+	KUNIT_CASE(refused_attempt_has_left_its_port),
 	{}
 };
 
