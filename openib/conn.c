@@ -184,9 +184,13 @@ static int conn_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		conn_end(conn, DAT_CONNECTION_EVENT_BROKEN, -ENODEV, 0);
 		break;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		/* This can overtake conn_connect(), which sets the flag for ep_may_retry(). */
+		if (!conn->passive)
+			set_bit(KDAPL_CONN_REQUEST_SENT, &conn->flags);
+		fallthrough;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
-	case RDMA_CM_EVENT_CONNECT_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
 		conn_set_flag(conn, KDAPL_CONN_HUNG_UP);
 		conn_end_attempt(conn, DAT_CONNECTION_EVENT_UNREACHABLE, err, 0);

@@ -967,8 +967,9 @@ DAT_RETURN dat_ib_post_cmp_and_swap(DAT_EP_HANDLE ep, DAT_UINT64 compare,
  * The type of service runs from 0 to 255.
  *
  * The source port is the one to connect from, or by default 0 for any. If it is taken,
- * the attempt ends as %DAT_CONNECTION_EVENT_UNREACHABLE with -EADDRINUSE. With a
- * link-local peer it needs an adapter from dat_ia_open_route().
+ * the attempt ends as %DAT_CONNECTION_EVENT_UNREACHABLE with -EADDRINUSE. On iWARP an
+ * attempt that has timed out or was given up keeps its port until its handshake ends.
+ * With a link-local peer the source port needs an adapter from dat_ia_open_route().
  */
 #define DAT_EP_ATTR_RETRY_COUNT		"retry_count"
 #define DAT_EP_ATTR_RNR_RETRY_COUNT	"rnr_retry_count"
